@@ -1,0 +1,1 @@
+"""Harken, an always-on speech daemon. This package is private: the interface is the `harken` command."""

@@ -1,0 +1,1 @@
+"""Logic with no I/O, clock or thread: time is a count of samples."""

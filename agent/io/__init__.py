@@ -1,0 +1,1 @@
+"""Microphones, files and MQTT."""

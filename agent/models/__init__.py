@@ -1,0 +1,1 @@
+"""Voice activity, the keyword CNN and Whisper. Weights load once; state is for each stream."""

@@ -1,0 +1,1 @@
+"""Trains the keyword CNN. Needs the `train` extra."""

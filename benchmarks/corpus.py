@@ -1,0 +1,96 @@
+"""The recordings under HARKEN_AUDIO, and the one split between what is tuned on and what is reported on."""
+
+import csv
+import os
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from agent.core.audio import Audio, samples
+from agent.io.files import read_file
+
+Part = Literal["tune", "test"]
+TEST_PERCENT = {"wake": 30, "read_en": 35, "read_en_untranscribed": 40, "read_ko": 100, "home": 100}
+ENERGY_FRAME = 2048
+"""Picovoice's benchmarks set the noise ratio between the loudest frames of this size."""
+
+
+@dataclass(frozen=True)
+class Clip:
+    path: Path
+    row: dict[str, str]
+
+    @property
+    def text(self) -> str:
+        return self.row["text"]
+
+    @property
+    def label(self) -> str:
+        return self.row["label"]
+
+    @property
+    def seconds(self) -> float:
+        return float(self.row["seconds"])
+
+    def audio(self) -> Audio:
+        return read_file(self.path)
+
+
+def root() -> Path:
+    if "HARKEN_AUDIO" not in os.environ:
+        raise SystemExit("Set HARKEN_AUDIO to the folder of recordings; see docs/benchmarks.md.")
+    return Path(os.environ["HARKEN_AUDIO"])
+
+
+def every_clip(name: str) -> list[Clip]:
+    with (root() / name / "manifest.tsv").open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+        return [Clip(root() / name / row["path"], row) for row in rows]
+
+
+def clips(name: str, part: Part) -> list[Clip]:
+    """One side of a set, in a fixed shuffled order, so that the first N are a fair sample."""
+    chosen = [clip for clip in every_clip(name) if _part_of(name, clip.row) == part]
+    return sorted(chosen, key=lambda clip: zlib.crc32(clip.row["path"][::-1].encode()))
+
+
+def _part_of(name: str, row: dict[str, str]) -> Part:
+    if name == "keywords":
+        return "test" if row["fold"] == "0" else "tune"
+    key = row["speaker"] if name.startswith("read_en") else row.get("source", row["path"])
+    return "test" if zlib.crc32(key.encode()) % 100 < TEST_PERCENT.get(name, 50) else "tune"
+
+
+@cache
+def noises(part: Part) -> dict[str, Audio]:
+    """Noise by path. Five-second clips are split by their source, and longer recordings into halves."""
+    found = {clip.row["path"]: clip.audio() for clip in clips("noise", part) if not _is_long(clip)}
+    for clip in filter(_is_long, every_clip("noise")):
+        found[clip.row["path"]] = np.array_split(clip.audio(), 2)[part == "test"]
+    return found
+
+
+def _is_long(clip: Clip) -> bool:
+    return clip.path.parent.name in ("long", "music", "room_tone")
+
+
+def mix(speech: Audio, noise: Audio, ratio_db: float, rng: np.random.Generator) -> Audio:
+    """Adds a stretch of `noise`, looped if it is short."""
+    stretch = noise.take(np.arange(len(speech)) + rng.integers(len(noise)), mode="wrap")
+    gain = np.sqrt(_loudest_energy(speech) / _loudest_energy(stretch) / 10 ** (ratio_db / 10))
+    mixed = speech + gain * stretch
+    return (mixed / max(1, np.abs(mixed).max())).astype(np.float32)
+
+
+def _loudest_energy(audio: Audio) -> float:
+    frames = audio[: len(audio) // ENERGY_FRAME * ENERGY_FRAME].reshape(-1, ENERGY_FRAME)
+    return float((frames**2).sum(axis=1).max())
+
+
+def hush(seconds: float, rng: np.random.Generator) -> Audio:
+    """Padding: low noise, as no microphone gives digital silence."""
+    return rng.normal(0, 3e-4, samples(seconds)).astype(np.float32)
