@@ -1,0 +1,249 @@
+"""The config file: its keys, their defaults, and the messages for its mistakes."""
+
+import difflib
+import os
+import re
+import socket
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from agent.errors import UsageError
+
+SYSTEM_CONFIG = Path("/etc/harken/config.toml")
+WHISPER_LANGUAGES = frozenset(
+    """af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht
+    hu hy id is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps
+    pt ro ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh""".split()  # noqa: SIM905
+)
+"""Repeated here so that a config is checked without loading a model."""
+
+
+def whisper_language(tag: str) -> str:
+    """Whisper knows no regions, and calls Bokmål "no"."""
+    primary = tag.partition("-")[0]
+    return "no" if primary == "nb" else primary
+
+
+def is_microphone(source_input: str) -> bool:
+    return source_input.partition(":")[0] == "mic"
+
+
+def user_folder(variable: str, fallback: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / fallback) / "harken"
+
+
+def _language_tag(text: str) -> str:
+    primary, *rest = re.split("[-_]", text.strip())
+    tag = "-".join([primary.lower(), *(part.title() if len(part) == 4 else part.upper() for part in rest)])
+    if whisper_language(tag) not in WHISPER_LANGUAGES:
+        raise ValueError(f'"{text}" is not a language that Whisper knows; use a code such as "en" or "zh-TW"')
+    return tag
+
+
+def _system_languages() -> tuple[str, ...]:
+    locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG", "")
+    try:
+        return (_language_tag(re.split("[.@]", locale)[0]),)
+    except ValueError:
+        return ("en",)
+
+
+def _spoken(text: str) -> str:
+    if not any(character.isalnum() for character in text):
+        raise ValueError("is empty; give the words as they are spoken")
+    return " ".join(text.split())
+
+
+def _topic_level(text: str) -> str:
+    if not text.strip() or not text.isprintable() or set(text) & set("/+#") or text.startswith("$"):
+        raise ValueError(f"{text!r} goes into MQTT topics, so it cannot be empty, hold / + # or start with $")
+    return text
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context or Path()
+    return folder / path.expanduser()
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+def _model(name: str, info: ValidationInfo) -> str:
+    folder = _beside_config(Path(name), info)
+    return str(_existing(folder).absolute()) if name.startswith(("/", ".", "~")) or folder.is_dir() else name
+
+
+Language = Annotated[str, AfterValidator(_language_tag)]
+Spoken = Annotated[str, AfterValidator(_spoken)]
+ExistingPath = Annotated[Path, AfterValidator(_beside_config), AfterValidator(_existing)]
+ModelName = Annotated[str, Field(min_length=1), AfterValidator(_model)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                nearest = difflib.get_close_matches(key.lower(), cls.model_fields, n=1, cutoff=0)[0]
+                raise ValueError(f'unknown key "{key}"; did you mean "{nearest}"?')
+        return table
+
+
+class SourceConfig(Section):
+    name: Annotated[str, AfterValidator(_topic_level)] = Field(default_factory=socket.gethostname)
+    input: str = "mic"
+    channel: int | None = Field(None, ge=0)
+
+    @field_validator("name")
+    @classmethod
+    def _not_reserved(cls, name: str) -> str:
+        if name == "daemons":
+            raise ValueError('"daemons" is reserved')
+        return name
+
+    @field_validator("input")
+    @classmethod
+    def _locate_file(cls, text: str, info: ValidationInfo) -> str:
+        if text == "-" or is_microphone(text):
+            return text
+        return str(_existing(_beside_config(Path(text), info)))
+
+
+class Phrase(Section):
+    text: Spoken
+    language: Language | None = None
+
+
+PhraseOrText = Annotated[Phrase, BeforeValidator(lambda v: {"text": v} if isinstance(v, str) else v)]
+
+
+class WakeConfig(Section):
+    phrases: tuple[PhraseOrText, ...] = (Phrase(text="jarvis"),)
+    sensitivity: float = Field(0.5, ge=0, le=1)
+
+
+class KeywordsConfig(Section):
+    words: tuple[Annotated[Spoken, AfterValidator(str.lower)], ...] = ()
+    model: ExistingPath | None = None
+
+
+class SpeechConfig(Section):
+    model: ModelName = "base"
+    second_model: ModelName | None = None
+    """Decodes what `model` doubts. The same name as `model` loads no other."""
+    languages: tuple[Language, ...] = Field(default_factory=_system_languages, min_length=1)
+    vocabulary: tuple[Spoken, ...] = ()
+    word_timestamps: bool = False
+
+    @property
+    def careful_model(self) -> str:
+        return self.second_model or ("small" if self.model == "base" else self.model)
+
+
+class ListEntry(Section):
+    name: Spoken
+    domain: str | None = None
+    device_class: str | None = None
+
+
+NameOrEntry = Annotated[
+    Spoken | ListEntry, BeforeValidator(lambda v: ListEntry.model_validate(v) if isinstance(v, dict) else v)
+]
+
+
+class IntentsConfig(Section):
+    builtin: bool = True
+    paths: tuple[ExistingPath, ...] = ()
+    allow_unlock: bool = False
+    lists: dict[str, tuple[NameOrEntry, ...]] = Field(default_factory=dict)
+
+
+class MqttConfig(Section):
+    url: str | None = None
+    username: str | None = None
+    password_file: ExistingPath | None = None
+    prefix: str = "harken"
+
+    @field_validator("url")
+    @classmethod
+    def _broker_url(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname or parts.port == 0:
+            raise ValueError("must look like mqtt://host:1883, or mqtts://host:8883 for TLS")
+        if parts.username:
+            raise ValueError("cannot hold a user or password; set mqtt.username and mqtt.password_file")
+        return url
+
+    @field_validator("prefix")
+    @classmethod
+    def _topic_levels(cls, prefix: str) -> str:
+        return "/".join(map(_topic_level, prefix.split("/")))
+
+
+class Config(Section):
+    sources: tuple[SourceConfig, ...] = Field(default_factory=lambda: (SourceConfig(),))
+    wake: WakeConfig = WakeConfig()
+    keywords: KeywordsConfig = KeywordsConfig()
+    speech: SpeechConfig = Field(default_factory=SpeechConfig)
+    intents: IntentsConfig = IntentsConfig()
+    mqtt: MqttConfig = MqttConfig()
+
+    @model_validator(mode="after")
+    def _distinct_sources(self) -> Self:
+        names = [source.name for source in self.sources]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f'two sources are named "{repeated[0]}"; give each its own name')
+        return self
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """Every language that a command can come in."""
+        of_phrases = (phrase.language for phrase in self.wake.phrases if phrase.language)
+        return tuple(dict.fromkeys([*self.speech.languages, *of_phrases]))
+
+
+def load_config(path: Path | None) -> Config:
+    """Reads `path`, else the user's config, else the system's, else gives the defaults."""
+    usual = (user_folder("XDG_CONFIG_HOME", ".config") / "config.toml", SYSTEM_CONFIG)
+    path = path or next((place for place in usual if place.exists()), None)
+    if path is None:
+        return Config()
+    try:
+        return Config.model_validate(tomllib.loads(path.read_text("utf-8-sig")), context=path.parent)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        raise UsageError(f"{path}: {describe(error)}") from error
+
+
+def describe(error: ValidationError) -> str:
+    """The first mistake, in TOML's words."""
+    first = error.errors()[0]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
+    by_type = {"tuple_type": "must be a list", "model_type": "must be a table", "too_short": "cannot be empty"}
+    message = by_type.get(first["type"], first["msg"].removeprefix("Value error, "))
+    return f"{key}: {message}" if key else message

@@ -1,0 +1,91 @@
+"""What Harken tells the world: the same JSON on MQTT and on stdout."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+
+Rounded = Annotated[float, AfterValidator(lambda value: round(value, 3))]
+State = Literal["idle", "listening", "muted", "no_audio"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Event(Record):
+    type: str
+    source: str
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    start: Rounded | None = None
+    """Seconds from the start of the source's stream, like `end`."""
+    end: Rounded | None = None
+    utterance: str | None = None
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+
+class Wake(Event):
+    type: Literal["wake"] = "wake"
+    phrase: str
+    score: Rounded
+
+
+class Keyword(Event):
+    type: Literal["keyword"] = "keyword"
+    word: str
+    score: Rounded
+
+
+class Partial(Event):
+    type: Literal["partial"] = "partial"
+    text: str
+    stable: str
+    """The start of `text` that later partials keep."""
+
+
+class TimedWord(Record):
+    word: str
+    start: Rounded
+    end: Rounded
+
+
+class Transcript(Event):
+    type: Literal["transcript"] = "transcript"
+    text: str
+    language: str
+    confidence: Rounded
+    latency_ms: int
+    words: tuple[TimedWord, ...] | None = None
+
+
+class Rejected(Event):
+    type: Literal["rejected"] = "rejected"
+    reason: str
+
+
+class Intent(Event):
+    type: Literal["intent"] = "intent"
+    name: str
+    slots: dict[str, JsonValue]
+    text: str
+    confidence: Rounded
+
+
+class Unmatched(Event):
+    type: Literal["unmatched"] = "unmatched"
+    text: str
+    reason: Literal["no_match", "negated", "ambiguous", "not_allowed", "cut_off"]
+
+
+class Gap(Event):
+    type: Literal["gap"] = "gap"
+    reason: str
+
+
+class StateChange(Event):
+    """Goes to the retained state topic only."""
+
+    type: Literal["state"] = "state"
+    state: State
