@@ -1,0 +1,45 @@
+"""harken match: tries texts against the sentences, with no audio and no model."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("texts", nargs="+", metavar="TEXT", help="a sentence, in quotes")
+    parser.add_argument("--language", help="default: each of the configured languages in turn")
+    parser.add_argument("--source", metavar="ROOM", help="where it is said (default: the first source)")
+
+
+def run(args: argparse.Namespace) -> None:
+    from pydantic import ValidationError
+
+    from agent.config import SourceConfig, SpeechConfig, load_config
+    from agent.core.intents import Command, Refusal
+    from agent.errors import UsageError
+    from agent.events import Event, Intent, Unmatched
+    from agent.io.templates import load_matcher
+
+    config = load_config(args.config)
+    try:
+        languages = SpeechConfig(languages=(args.language,)).languages if args.language else config.languages
+    except ValidationError as error:
+        raise UsageError(f'--language: "{args.language}" is unknown; use a code such as "en".') from error
+    source = args.source or (config.sources or (SourceConfig(),))[0].name
+    matcher = load_matcher(config.intents, languages)
+    no_match = Refusal("no_match")
+    for argument in args.texts:
+        # A command line can hold bytes that are no text, which JSON cannot.
+        text = argument.encode(errors="replace").decode()
+        results = (matcher.match(text, language, source) for language in languages)
+        result = next((result for result in results if result != no_match), no_match)
+        event: Event
+        if isinstance(result, Command):
+            event = Intent(
+                source=source,
+                name=result.name,
+                slots=result.slots,
+                text=result.text,
+                confidence=result.confidence,
+            )
+        else:
+            event = Unmatched(source=source, text=text, reason=result.reason)
+        print(event.to_json())

@@ -1,0 +1,25 @@
+"""What matching gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Scorer = Callable[[Sequence[str]], Sequence[float]]
+"""The natural log of each whole sentence's probability, given the audio."""
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    slots: dict[str, Any]
+    text: str
+    """What was heard, with its slips mended."""
+    confidence: float
+    exact: bool
+    finished: bool
+    """No continuation that the grammar allows could change the target or a value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    reason: Literal["no_match", "negated", "ambiguous", "not_allowed"]
