@@ -108,6 +108,10 @@ class Section(BaseModel):
                 raise ValueError(f'unknown key "{key}"; did you mean "{nearest}"?')
         return table
 
+    def changed(self, **values: Any) -> Self:
+        """A checked copy."""
+        return self.model_validate({name: getattr(self, name) for name in self.model_fields_set} | values)
+
 
 class SourceConfig(Section):
     name: Annotated[str, AfterValidator(_topic_level)] = Field(default_factory=socket.gethostname)
@@ -221,6 +225,14 @@ class Config(Section):
         of_phrases = (phrase.language for phrase in self.wake.phrases if phrase.language)
         return tuple(dict.fromkeys([*self.speech.languages, *of_phrases]))
 
+    def with_open_mic(self) -> Self:
+        return self.changed(wake=self.wake.changed(phrases=()))
+
+    def for_recordings(self, timed: bool) -> Self:
+        """All the speech is wanted, and none of it is a command."""
+        speech = self.speech.changed(word_timestamps=timed)
+        return self.with_open_mic().changed(speech=speech, intents={"builtin": False}, keywords={})
+
 
 def load_config(path: Path | None) -> Config:
     """Reads `path`, else the user's config, else the system's, else gives the defaults."""
@@ -244,6 +256,10 @@ def describe(error: ValidationError) -> str:
     """The first mistake, in TOML's words."""
     first = error.errors()[0]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
-    by_type = {"tuple_type": "must be a list", "model_type": "must be a table", "too_short": "cannot be empty"}
+    by_type = {
+        "tuple_type": "must be a list",
+        "model_type": "must be a table",
+        "too_short": "cannot be empty",
+    }
     message = by_type.get(first["type"], first["msg"].removeprefix("Value error, "))
     return f"{key}: {message}" if key else message

@@ -80,7 +80,7 @@ def _is_long(clip: Clip) -> bool:
 
 def mix(speech: Audio, noise: Audio, ratio_db: float, rng: np.random.Generator) -> Audio:
     """Adds a stretch of `noise`, looped if it is short."""
-    stretch = noise.take(np.arange(len(speech)) + rng.integers(len(noise)), mode="wrap")
+    stretch = noise[(np.arange(len(speech)) + rng.integers(len(noise))) % len(noise)]
     gain = np.sqrt(_loudest_energy(speech) / _loudest_energy(stretch) / 10 ** (ratio_db / 10))
     mixed = speech + gain * stretch
     return (mixed / max(1, np.abs(mixed).max())).astype(np.float32)

@@ -15,9 +15,7 @@ class Framer:
         self._wanted = slice(None) if channel is None else slice(channel, channel + 1)
         width = channels if channel is None else 1
         # The higher qualities hold audio back for longer, and speech models do not hear the difference.
-        self._resampler = (
-            None if rate == SAMPLE_RATE else soxr.ResampleStream(rate, SAMPLE_RATE, width, quality="LQ")
-        )
+        self._resampler = None if rate == SAMPLE_RATE else soxr.ResampleStream(rate, SAMPLE_RATE, width, quality="LQ")
         self._conditioner = Conditioner(width)
         self._pending = np.zeros((0, width), np.float32)
 
@@ -30,9 +28,7 @@ class Framer:
 
     def flush(self) -> list[Audio]:
         """The last frames; the final sample is held to fill them."""
-        frames = (
-            self._cut(self._resampler.resample_chunk(self._pending[:0], last=True)) if self._resampler else []
-        )
+        frames = self._cut(self._resampler.resample_chunk(self._pending[:0], last=True)) if self._resampler else []
         if len(self._pending):
             frames += self._cut(np.repeat(self._pending[-1:], FRAME - len(self._pending), axis=0))
         return frames

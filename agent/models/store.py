@@ -6,11 +6,15 @@ import multiprocessing
 import os
 import re
 import shutil
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import structlog
+from numpy.typing import NDArray
 
 from agent.config import user_folder
 from agent.errors import HarkenError, UsageError
@@ -34,10 +38,30 @@ def model_folder(name: str) -> Path:
         key = name.replace("/", "--")
     else:
         raise UsageError(f'"{name}" is no model. Give a size (tiny, base, small, ...), a hub id or a folder.')
-    folder = Path(os.environ.get("CACHE_DIRECTORY") or user_folder("XDG_CACHE_HOME", ".cache")) / "models" / key
+    folder = _cache_folder() / "models" / key
     if not folder.exists():
         _prepare_once(name, folder)
     return folder
+
+
+def cached_array(
+    inputs: Sequence[Path], recipe: str, compute: Callable[[], NDArray[np.float32]]
+) -> NDArray[np.float32]:
+    """Computes an array once for these files and this recipe, to keep it out of every later start."""
+    stamps = [(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in inputs]
+    path = _cache_folder() / "arrays" / f"{hashlib.sha256(repr((stamps, recipe)).encode()).hexdigest()[:24]}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(path), np.float32)
+    array = compute()
+    # A cache that is read-only costs only time, and a half-written file fails to load.
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(path, array)
+    return array
+
+
+def _cache_folder() -> Path:
+    return Path(os.environ.get("CACHE_DIRECTORY") or user_folder("XDG_CACHE_HOME", ".cache"))
 
 
 def _complete(folder: Path) -> Path:

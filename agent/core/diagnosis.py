@@ -1,0 +1,28 @@
+"""Says what was wrong with the sound of speech that could not be understood."""
+
+import numpy as np
+
+from agent.core.audio import FRAME, SAMPLE_RATE, Audio
+
+CLIPPED_SHARE = 0.01
+NEAR_PEAK = 0.95
+QUIET_DB = -55
+TELEPHONE_HZ = 4200
+MUFFLED_DB = -55
+CLEAR_RANGE_DB = 18
+"""Clear speech falls this far between syllables. Noise and echo both fill those gaps."""
+
+
+def fault(speech: Audio) -> str | None:
+    frames = speech[: len(speech) // FRAME * FRAME].reshape(-1, FRAME)
+    if not frames.any():
+        return None
+    if np.mean(np.abs(frames) > NEAR_PEAK * np.abs(frames).max()) > CLIPPED_SHARE:
+        return "clipped"
+    low_db, high_db = np.percentile(10 * np.log10((frames**2).mean(axis=1) + 1e-12), [10, 95])
+    if high_db < QUIET_DB:
+        return "too_quiet"
+    spectrum = (np.abs(np.fft.rfft(frames * np.hanning(FRAME))) ** 2).sum(axis=0)
+    if spectrum[TELEPHONE_HZ * FRAME // SAMPLE_RATE :].sum() < spectrum.sum() * 10 ** (MUFFLED_DB / 10):
+        return "muffled"
+    return "noise_or_echo" if high_db - low_db < CLEAR_RANGE_DB else None

@@ -1,0 +1,39 @@
+"""What a session can be told, besides audio."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from agent.core.audio import Samples
+
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """Audio was dropped here: `length` of it, where that is known."""
+
+    length: Samples
+
+
+@dataclass(frozen=True, slots=True)
+class Mute:
+    on: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Listen:
+    """Take the next utterance with no wake phrase."""
+
+
+@dataclass(frozen=True, slots=True)
+class Speaking:
+    """The room's speaker is, or is no longer, playing a reply."""
+
+    on: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ArmKeywords:
+    words: tuple[str, ...]
+    length: Samples
+
+
+Control: TypeAlias = Mute | Listen | Speaking | ArmKeywords

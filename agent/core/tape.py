@@ -1,0 +1,40 @@
+"""The last half minute of one stream, with what the voice detectors made of it."""
+
+from collections import deque
+from itertools import islice
+
+from agent.core.audio import FRAME, Audio, Samples, samples
+from agent.core.endpointing import Sound
+from agent.core.ring import RingBuffer
+
+FRAMES = samples(30) // FRAME
+
+
+class Tape:
+    def __init__(self) -> None:
+        self._ring = RingBuffer(FRAMES * FRAME)
+        self._sounds: deque[Sound] = deque(maxlen=FRAMES)
+
+    @property
+    def start(self) -> Samples:
+        return self._ring.start
+
+    @property
+    def now(self) -> Samples:
+        return self._ring.end
+
+    def record(self, frame: Audio, sound: Sound) -> None:
+        self._ring.write(frame)
+        self._sounds.append(sound)
+
+    def audio(self, start: Samples, end: Samples) -> Audio:
+        return self._ring.read(start, end)
+
+    def sounds(self, start: Samples, end: Samples) -> list[Sound]:
+        newest, oldest = (max(0, (self.now - position) // FRAME) for position in (end, start))
+        return list(islice(reversed(self._sounds), newest, oldest))[::-1]
+
+    def erase(self, skip: Samples = 0) -> None:
+        """Forgets everything, and moves on past `skip` samples."""
+        self._ring.clear(skip)
+        self._sounds.clear()

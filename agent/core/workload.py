@@ -1,0 +1,36 @@
+"""Decides which optional decodes this machine has time for."""
+
+from enum import IntEnum
+
+from agent.core.audio import Samples, seconds
+
+OVERHEAD_SECONDS = 2
+"""A decode costs about as much as this much more audio would."""
+SMOOTHING = 0.15
+RECOVERY = 0.75
+
+
+class Effort(IntEnum):
+    FULL = 0
+    NO_PARTIALS = 1
+    NO_SECOND_LOOK = 2
+
+
+# The first model's time for each second of audio. A second look takes about three times as long.
+COST_LIMITS = {Effort.NO_PARTIALS: 0.09, Effort.NO_SECOND_LOOK: 0.14}
+
+
+class Workload:
+    def __init__(self) -> None:
+        self.effort = Effort.FULL
+        self._cost: float | None = None
+
+    def record(self, audio: Samples, took_seconds: float) -> None:
+        cost = took_seconds / (seconds(audio) + OVERHEAD_SECONDS)
+        self._cost = cost if self._cost is None else self._cost + SMOOTHING * (cost - self._cost)
+        over = [
+            effort
+            for effort, limit in COST_LIMITS.items()
+            if self._cost > limit * (RECOVERY if effort <= self.effort else 1)
+        ]
+        self.effort = max(over, default=Effort.FULL)

@@ -1,0 +1,136 @@
+"""Keeps a connection to the broker: events out, controls in."""
+
+import asyncio
+import random
+import socket
+import ssl
+from collections.abc import Callable, Sequence
+from urllib.parse import urlsplit
+
+import aiomqtt
+import structlog
+
+from agent.config import MqttConfig
+from agent.core.messages import Control
+from agent.errors import UsageError
+from agent.events import Event
+from agent.io.broker import LOCAL_URL
+from agent.io.outbox import FRESH_SECONDS, Outbox
+from agent.io.topics import Message, parse_control, to_message
+
+KEEPALIVE_SECONDS = 15
+FIRST_RETRY_SECONDS = 0.25
+LONGEST_RETRY_SECONDS = 5
+GOODBYE_SECONDS = 2
+INCOMING_BACKLOG = 100
+
+log = structlog.get_logger()
+
+
+class MqttLink:
+    def __init__(
+        self,
+        config: MqttConfig,
+        daemon_id: str,
+        sources: Sequence[str],
+        on_control: Callable[[str, Control], None],
+    ) -> None:
+        self._config = config
+        self._url = urlsplit(config.url or LOCAL_URL)
+        self._password = _read_password(config)
+        self._daemon_id = daemon_id
+        self._status_topic = f"{config.prefix}/daemons/{daemon_id}"
+        self._sources = sources
+        self._on_control = on_control
+        self._outbox = Outbox()
+        self._has_mail = asyncio.Event()
+        self._all_sent = asyncio.Event()
+        self.tried = asyncio.Event()
+        """Set once the first attempt to connect is over, whichever way it went."""
+
+    def publish(self, event: Event) -> None:
+        self._put(to_message(self._config.prefix, event))
+
+    def go_online(self) -> None:
+        self._put(Message(self._status_topic, "online", retain=True))
+
+    async def go_offline(self) -> None:
+        """Sends what is pending. A clean disconnect sends no will, so this says `offline` itself."""
+        self._put(Message(self._status_topic, "offline", retain=True))
+        try:
+            await asyncio.wait_for(self._all_sent.wait(), GOODBYE_SECONDS)
+        except TimeoutError:
+            log.warning("The broker is away, so the last events were not published.")
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        retry_seconds = FIRST_RETRY_SECONDS
+        complaint = None
+        while True:
+            try:
+                async with self._client() as client:
+                    for source in self._sources:
+                        await client.subscribe(f"{self._config.prefix}/{source}/set/+", qos=1)
+                    log.info("Connected to the broker.", url=self._url.geturl())
+                    retry_seconds, complaint = FIRST_RETRY_SECONDS, None
+                    self.tried.set()
+                    async with asyncio.TaskGroup() as tasks:
+                        tasks.create_task(self._receive(client))
+                        tasks.create_task(self._send(client))
+            except* aiomqtt.MqttError as errors:
+                if complaint != (complaint := str(errors.exceptions[0])):
+                    log.warning("No connection to the broker. Trying on.", url=self._url.geturl(), cause=complaint)
+            self.tried.set()
+            await asyncio.sleep(retry_seconds * random.uniform(0.5, 1))
+            retry_seconds = min(2 * retry_seconds, LONGEST_RETRY_SECONDS)
+
+    def _client(self) -> aiomqtt.Client:
+        secure = self._url.scheme == "mqtts"
+        return aiomqtt.Client(
+            str(self._url.hostname),
+            self._url.port or (8883 if secure else 1883),
+            username=self._config.username,
+            password=self._password,
+            identifier=f"harken-{self._daemon_id}",
+            will=aiomqtt.Will(self._status_topic, "offline", qos=1, retain=True),
+            keepalive=KEEPALIVE_SECONDS,
+            timeout=FRESH_SECONDS,
+            tls_context=ssl.create_default_context() if secure else None,
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+            max_queued_incoming_messages=INCOMING_BACKLOG,
+        )
+
+    def _put(self, message: Message) -> None:
+        self._outbox.put(message)
+        self._all_sent.clear()
+        self._has_mail.set()
+
+    async def _send(self, client: aiomqtt.Client) -> None:
+        for retained in self._outbox.retained():
+            self._put(retained)
+        while True:
+            await self._has_mail.wait()
+            self._has_mail.clear()
+            while message := self._outbox.peek():
+                await client.publish(message.topic, message.payload, message.qos, message.retain)
+                self._outbox.confirm(message)
+            self._all_sent.set()
+            if self._outbox.dropped:
+                log.warning("Dropped events that had waited too long to act on.", count=self._outbox.dropped)
+                self._outbox.dropped = 0
+
+    async def _receive(self, client: aiomqtt.Client) -> None:
+        async for message in client.messages:
+            source, _, name = message.topic.value.split("/")[-3:]
+            try:
+                self._on_control(source, parse_control(name, message.payload, message.retain))
+            except ValueError as error:
+                log.warning("Ignored a control message.", topic=message.topic.value, cause=str(error))
+
+
+def _read_password(config: MqttConfig) -> str | None:
+    try:
+        return config.password_file.read_text("utf-8-sig").rstrip("\n") if config.password_file else None
+    except (OSError, UnicodeDecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise UsageError(f"Cannot read {config.password_file}: {cause}.") from None

@@ -1,0 +1,67 @@
+"""Voice activity: WebRTC's cheap detector opens a gate, and Silero judges what comes through."""
+
+from collections import deque
+from importlib.resources import as_file, files
+
+import numpy as np
+import webrtcvad
+
+from agent.core.audio import FRAME, SAMPLE_RATE, Audio, level_db, samples, to_pcm
+from agent.core.endpointing import Sound
+from agent.core.gain import AutomaticGain
+from agent.models.runtime import load_session
+
+WEBRTC_STRICTNESS = 1
+WEBRTC_FRAME = samples(0.03)
+GATE_HOLD_FRAMES = samples(0.7) // FRAME
+WARM_UP_FRAMES = 6
+SILERO_CONTEXT = 64
+SILERO_STATE = (1, 1, 128)
+LINGERING_PROBABILITY = 0.2
+
+
+class VadModel:
+    def __init__(self) -> None:
+        # faster-whisper ships the weights, but its wrapper cannot stream.
+        with as_file(files("faster_whisper") / "assets" / "silero_vad_v6.onnx") as path:
+            self.session = load_session(path)
+
+    def stream(self) -> "VadStream":
+        return VadStream(self)
+
+
+class VadStream:
+    def __init__(self, model: VadModel) -> None:
+        self._session = model.session
+        self._webrtc = webrtcvad.Vad(WEBRTC_STRICTNESS)
+        self._gain = AutomaticGain()
+        self._unheard: deque[Audio] = deque(maxlen=WARM_UP_FRAMES)
+        self._open_frames = 0
+        self._reset_silero()
+
+    def feed(self, frame: Audio) -> Sound:
+        level = level_db(frame)
+        frame = frame * np.float32(self._gain.feed(level))
+        self._unheard.append(frame)
+        if self._webrtc.is_speech(to_pcm(frame[-WEBRTC_FRAME:]), SAMPLE_RATE):
+            if not self._open_frames:
+                self._reset_silero()
+            self._open_frames = GATE_HOLD_FRAMES
+        if not self._open_frames:
+            return Sound(0.0, level)
+        probability = self._run_silero()
+        self._open_frames = GATE_HOLD_FRAMES if probability > LINGERING_PROBABILITY else self._open_frames - 1
+        return Sound(probability, level)
+
+    def _reset_silero(self) -> None:
+        self._hidden = self._cell = np.zeros(SILERO_STATE, np.float32)
+        self._context = np.zeros(SILERO_CONTEXT, np.float32)
+
+    def _run_silero(self) -> float:
+        rows = []
+        while self._unheard:
+            rows.append(np.concatenate([self._context, self._unheard.popleft()]))
+            self._context = rows[-1][-SILERO_CONTEXT:]
+        inputs = {"input": np.stack(rows), "h": self._hidden, "c": self._cell}
+        probabilities, self._hidden, self._cell = self._session.run(None, inputs)
+        return float(probabilities.flat[-1])

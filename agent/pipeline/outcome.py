@@ -1,0 +1,111 @@
+"""What an utterance comes to, if it ends at a given pause."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from agent.core.audio import Samples
+from agent.core.hallucination import loops
+from agent.core.intents import Command, Refusal, Scorer
+from agent.core.words import Word, join, rival_texts, sounds_complete
+from agent.pipeline.recognizer import Reading, is_doubtful
+from agent.pipeline.room import Room
+from agent.pipeline.transcriber import Transcriber
+
+TRUSTED_COMMAND_MEAN = -0.5
+"""Spelling out a sentence of the grammar is evidence too, so such a draft may score lower than other text."""
+
+
+@dataclass(frozen=True)
+class Understanding:
+    reading: Reading
+    words: Sequence[Word]
+    objection: str | None
+    meaning: Command | Refusal | None
+    """None with intents off, or with an objection."""
+    settled: bool
+    """Whether a second look would be a waste."""
+
+
+class Outcome:
+    """Each step is worked out once, when it is first needed or when there is time to spare."""
+
+    def __init__(self, room: Room, transcriber: Transcriber, end: Samples) -> None:
+        self._room = room
+        self._transcriber = transcriber
+        self._matcher = room.engine.grammar.matcher
+        self.end = end
+
+    @cached_property
+    def first(self) -> Understanding:
+        return self._understand(self._transcriber.draft(self.end), mend=False)
+
+    @cached_property
+    def final(self) -> Understanding:
+        final = self.first
+        if not final.settled:
+            final = self._understand(self._transcriber.second_look(self.end, final.reading), mend=True)
+        if final.meaning == Refusal("no_match") and not self._transcriber.committed:
+            for language in self.first.reading.other_languages[:1]:
+                other = self._understand(self._transcriber.draft(self.end, language), mend=False)
+                if other.settled and isinstance(other.meaning, Command):
+                    return other
+        return final
+
+    def prepare(self) -> bool:
+        """Works out `final` ahead of need, unless the speaker may well go on. Tells whether that was new."""
+        return "final" not in vars(self) and not self.invites_more and bool(self.final)
+
+    @property
+    def is_finished_command(self) -> bool:
+        return self.first.settled and isinstance(self.first.meaning, Command) and self.first.meaning.finished
+
+    @cached_property
+    def invites_more(self) -> bool:
+        """Whether the speaker seems to be hesitating in the middle of a sentence."""
+        first = self.first
+        text = join(first.words)
+        if first.objection or not text:
+            return False
+        if isinstance(first.meaning, Command):
+            return not first.meaning.finished and not sounds_complete(text)
+        language = first.reading.decode.language
+        return not sounds_complete(text) or bool(self._matcher and self._matcher.is_unfinished(text, language))
+
+    def _understand(self, reading: Reading, mend: bool) -> Understanding:
+        words = self._transcriber.words(reading)
+        decode = reading.decode
+        if objection := self._transcriber.objection(reading, self.end):
+            hopeless = objection == "no_speech" and not self._transcriber.is_surely_speech(self.end)
+            return Understanding(reading, words, objection, None, settled=hopeless or not decode.words)
+        understanding = Understanding(reading, words, None, None, settled=not is_doubtful(reading))
+        if self._matcher is None:
+            return understanding
+        needs_mending = False
+
+        def score(texts: Sequence[str]) -> Sequence[float]:
+            nonlocal needs_mending
+            needs_mending = True
+            return self._transcriber.score(reading, self.end, texts) if mend else [0.0] * len(texts)
+
+        meaning = self._match(join(words), decode.language, score)
+        if needs_mending:
+            return replace(understanding, meaning=meaning if mend else None, settled=False)
+        if isinstance(meaning, Refusal):
+            return replace(understanding, meaning=meaning)
+        if self._is_contested(meaning, words, decode.language):
+            return replace(understanding, meaning=Refusal("ambiguous"), settled=False)
+        trusted = decode.mean_log_prob > TRUSTED_COMMAND_MEAN and not loops(decode)
+        return replace(understanding, meaning=meaning, settled=trusted)
+
+    def _is_contested(self, command: Command, words: Sequence[Word], language: str) -> bool:
+        """Whether Whisper all but wrote another command: "off" for "on", or "50" for "15"."""
+        rivals = (self._match(text, language, None) for text in rival_texts(words))
+        return any(
+            isinstance(rival, Command) and rival.exact and (rival.name, rival.slots) != (command.name, command.slots)
+            for rival in rivals
+        )
+
+    def _match(self, text: str, language: str, score: Scorer | None) -> Command | Refusal:
+        assert self._matcher
+        return self._matcher.match(text, language, self._room.name, score)

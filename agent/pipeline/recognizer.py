@@ -1,0 +1,135 @@
+"""Turns a window of audio into words: a quick draft, and a second look where the draft is in doubt."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import structlog
+
+from agent.core.agreement import covering_length
+from agent.core.audio import Audio, Samples, seconds
+from agent.core.hallucination import loops, repeats_from
+from agent.core.words import Decode, Word
+from agent.core.workload import Effort, Workload
+from agent.models.whisper import Cue, Padding, Whisper, Window
+
+SPARE_TOKENS = 8
+ENGLISH_TOKENS_PER_SECOND = 7
+OTHER_TOKENS_PER_SECOND = 14
+DRAFT_TOKEN_SLACK = 1.4
+
+DOUBTFUL_MEAN = -0.35
+DOUBTFUL_TOKEN = -1.6
+"""A word dropped at either end shows as a weak first token or a weak end of text."""
+MIN_TOKENS_PER_SECOND = 1.5
+
+EFFORT_NOTES = {
+    Effort.FULL: "This machine keeps up again: partials and second looks are on.",
+    Effort.NO_PARTIALS: "This machine decodes slowly, so partials are off. A smaller speech.model is faster.",
+    Effort.NO_SECOND_LOOK: "This machine decodes slowly, so partials and second looks are off. "
+    "A smaller speech.model is faster.",
+}
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Reading:
+    decode: Decode
+    window: Window
+    cue: Cue
+    other_languages: tuple[str, ...] = ()
+    """Those that the speech could also be in, likeliest first."""
+
+
+def is_doubtful(reading: Reading) -> bool:
+    decode = reading.decode
+    return (
+        loops(decode)
+        or decode.mean_log_prob < DOUBTFUL_MEAN
+        or min(decode.log_probs) < DOUBTFUL_TOKEN
+        or len(decode.log_probs) < MIN_TOKENS_PER_SECOND * seconds(reading.window.length)
+    )
+
+
+class Recognizer:
+    """Shared by every source. They take turns, as two decodes at once would each run at half speed."""
+
+    def __init__(self, quick: Whisper, careful: Whisper, live: bool) -> None:
+        self.quick = quick
+        self.careful = careful
+        self._live = live
+        self._workload = Workload()
+        self._turn = threading.Lock()
+
+    @property
+    def has_time_for_partial(self) -> bool:
+        return self._workload.effort == Effort.FULL and not (self._live and self._turn.locked())
+
+    @property
+    def has_time_for_second_look(self) -> bool:
+        return self._workload.effort < Effort.NO_SECOND_LOOK
+
+    def warm_up(self, audio: Audio, cue: Cue) -> None:
+        for whisper in {self.quick, self.careful}:
+            whisper.hear(audio).decode(cue, max_tokens=2)
+
+    def hear(self, audio: Audio) -> Window:
+        with self._turn:
+            return self.quick.hear(audio)
+
+    def language_probabilities(self, window: Window, languages: Sequence[str]) -> dict[str, float]:
+        with self._turn:
+            return {language: window.language_probability(language) for language in languages}
+
+    def draft(self, window: Window, cue: Cue) -> Reading:
+        with self._turn:
+            started = time.monotonic()
+            decode = window.decode(cue, _token_limit(window.length, cue))
+            self._record(window.length, window.encode_seconds + time.monotonic() - started)
+        return Reading(decode, window, cue)
+
+    def second_look(self, audio: Audio, draft: Reading) -> Reading:
+        """With the larger model, or else with more padding."""
+        cue, known = draft.cue, draft.decode.words
+        limit = _token_limit(len(audio), cue)
+        trusted_length = not loops(draft.decode) and len(draft.decode.log_probs) >= limit / 3
+        with self._turn:
+            if self.careful is not self.quick:
+                window = self.careful.hear(audio)
+                # A loop is stopped early, since each token of it costs time.
+                close_limit = round(len(draft.decode.log_probs) * DRAFT_TOKEN_SLACK) + SPARE_TOKENS
+                decode = window.decode(cue, min(limit, close_limit) if trusted_length else limit)
+                if not loops(decode):
+                    return Reading(decode, window, cue)
+                if trusted_length and repeats_from(decode) is not None:
+                    once = decode.words[: covering_length(decode.words, known)]
+                    return Reading(replace(decode, words=once, end_log_prob=draft.decode.end_log_prob), window, cue)
+            window = self.quick.hear(audio, Padding.ROOMY)
+            return Reading(window.decode(cue, limit), window, cue)
+
+    def score(self, window: Window, texts: Sequence[str], cue: Cue) -> list[float]:
+        with self._turn:
+            return window.score(texts, cue)
+
+    def score_start(self, audio: Audio, texts: Sequence[str], language: str, careful: bool = False) -> list[float]:
+        """The log probability that the audio starts with each text."""
+        with self._turn:
+            return (self.careful if careful else self.quick).hear(audio, Padding.NONE).score(texts, Cue(language))
+
+    def timed_words(self, reading: Reading, offset: Samples) -> tuple[Word, ...]:
+        with self._turn:
+            return reading.window.time_words(reading.decode.words, reading.cue, offset)
+
+    def _record(self, audio: Samples, took_seconds: float) -> None:
+        if self._live:
+            before = self._workload.effort
+            self._workload.record(audio, took_seconds)
+            if self._workload.effort != before:
+                log.warning(EFFORT_NOTES[self._workload.effort])
+
+
+def _token_limit(audio: Samples, cue: Cue) -> int:
+    rate = ENGLISH_TOKENS_PER_SECOND if cue.language.startswith("en") else OTHER_TOKENS_PER_SECOND
+    return SPARE_TOKENS + round(rate * seconds(audio))

@@ -1,0 +1,34 @@
+"""The pipeline over a recording, as fast as it goes."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+from agent.core.audio import Audio
+from agent.errors import HarkenError
+from agent.events import Event, StateChange
+from agent.pipeline.engine import Engine
+from agent.pipeline.session import Frame, Session
+
+
+def replay(engine: Engine, source: str, frames: Iterable[Audio], partials: bool = False) -> Iterator[Event]:
+    """If `frames` fails, the utterance that it cut is rejected before the error is raised."""
+    events: list[Event] = []
+    session = Session(source, engine, events.append)
+
+    def drain() -> list[Event]:
+        shown = [event for event in events if not isinstance(event, StateChange)]
+        events.clear()
+        return shown
+
+    try:
+        for frame in frames:
+            session.feed([Frame(frame, time.monotonic())])
+            while partials and session.use_spare_time():
+                pass
+            yield from drain()
+    except HarkenError:
+        session.abort("gap")
+        yield from drain()
+        raise
+    session.close()
+    yield from drain()

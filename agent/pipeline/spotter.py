@@ -1,0 +1,54 @@
+"""Runs the keyword CNN while there may be speech, and follows the bursts that the speech comes in."""
+
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agent.core.audio import FRAME, Samples, samples
+from agent.core.endpointing import Endpointer, Sound
+from agent.models.keywords import KeywordStream
+from agent.pipeline.room import Room
+
+GATE_PROBABILITY = 0.15
+GATE_HOLD = samples(0.4)
+PRE_ROLL = 20 * FRAME
+BURST_PAUSE = 8 * FRAME
+MEMORY_FRAMES = samples(2) // FRAME
+
+
+class Spotter:
+    def __init__(self, room: Room) -> None:
+        self._room = room
+        self._labels = room.engine.keywords.labels
+        self._stream: KeywordStream | None = None
+        self._open_until: Samples = 0
+        self._recent: deque[NDArray[np.float32]] = deque(maxlen=MEMORY_FRAMES)
+        self.burst = Endpointer(room.tape.now)
+        """The speech since the last pause."""
+        self.quiet_since: Samples = -room.engine.pace.long_pause
+        """Where the burst before it ended."""
+
+    def feed(self, sound: Sound, wanted: bool) -> None:
+        tape = self._room.tape
+        if self.burst.start is not None and self.burst.pause >= BURST_PAUSE:
+            self.quiet_since = self.burst.end
+            self.burst = Endpointer(self.burst.now)
+        self.burst.feed(sound)
+        if sound.probability >= GATE_PROBABILITY:
+            self._open_until = tape.now + GATE_HOLD
+        if not wanted or tape.now > self._open_until:
+            self._stream = None
+            self._recent.clear()
+            return
+        unheard = FRAME if self._stream else PRE_ROLL
+        self._stream = self._stream or self._room.engine.keywords.stream()
+        self._recent.extend(self._stream.feed(tape.audio(tape.now - unheard, tape.now)))
+
+    def probability(self, label: str) -> float:
+        """That this word has just ended."""
+        return float(self._recent[-1][self._labels.index(label)]) if self._recent else 0.0
+
+    def peaks(self, since: Samples) -> dict[str, float]:
+        rows = list(self._recent)[-((self._room.tape.now - since) // FRAME) :]
+        return dict(zip(self._labels, np.max(rows, axis=0).tolist(), strict=True)) if rows else {}

@@ -1,0 +1,143 @@
+"""The sliding window over one utterance."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent.core import hallucination
+from agent.core.agreement import agreed_length
+from agent.core.audio import FRAME, Samples, samples
+from agent.core.diagnosis import fault
+from agent.core.language import likely_languages
+from agent.core.phrases import after_phrase
+from agent.core.words import Word, join
+from agent.models.whisper import Cue
+from agent.pipeline.recognizer import Reading, is_doubtful
+from agent.pipeline.room import Room
+
+CONTEXT_WORDS = 24
+AGREEMENT_STEP = samples(1.5)
+SEAM_SEARCH = 2 * FRAME
+LONGEST_SCORED = samples(15)
+UNCLEAR = ("no_speech", "repetition", "low_confidence")
+"""Objections that a bad microphone can explain."""
+
+
+class Transcriber:
+    """Reads the tape from `start`. Results depend on the audio alone, never on when they are asked for."""
+
+    def __init__(
+        self,
+        room: Room,
+        start: Samples,
+        lead: str = "",
+        language: str | None = None,
+        context: Sequence[Word] = (),
+    ) -> None:
+        self._room = room
+        self._recognizer = room.engine.recognizer
+        self._origin = self.window_start = start
+        self._lead = lead
+        self._context = context
+        self.language = language
+        self.committed: list[Word] = []
+        self.lost: str | None = None
+        """Why a part of the speech before the window is missing from `committed`."""
+        self._seam_word: Word | None = None
+
+    def draft(self, end: Samples, language: str | None = None) -> Reading:
+        window = self._recognizer.hear(self._room.tape.audio(self.window_start, end))
+        ranked = [language or self.language or self._room.language]
+        languages = self._room.engine.config.speech.languages
+        if not (language or self.language) and len(languages) > 1:
+            probabilities = self._recognizer.language_probabilities(window, languages)
+            ranked = likely_languages(probabilities, self._room.language, self._speech(end))
+        reading = self._recognizer.draft(window, self._cue(ranked[0]))
+        return replace(reading, other_languages=tuple(ranked[1:]))
+
+    def second_look(self, end: Samples, draft: Reading) -> Reading:
+        if not self._recognizer.has_time_for_second_look:
+            return draft
+        return self._recognizer.second_look(self._room.tape.audio(self.window_start, end), draft)
+
+    def objection(self, reading: Reading, end: Samples) -> str | None:
+        decode = replace(reading.decode, words=self._new_words(reading.decode.words))
+        prompt = self._room.engine.prompt(self._room.name, decode.language)
+        reason = hallucination.objection(hallucination.Evidence(decode, self._speech(end), self._voice(end), prompt))
+        if reason in UNCLEAR and decode.words and self.is_surely_speech(end):
+            return fault(self._room.tape.audio(self.window_start, end)) or reason
+        return reason
+
+    def is_surely_speech(self, end: Samples) -> bool:
+        return self._voice(end) >= hallucination.SURE_VOICE
+
+    def words(self, reading: Reading, timed: bool = False) -> list[Word]:
+        """The whole utterance, if `reading` is how it ends."""
+        words = self._recognizer.timed_words(reading, self.window_start) if timed else reading.decode.words
+        return [*self.committed, *self._new_words(words)]
+
+    def score(self, reading: Reading, end: Samples, texts: Sequence[str]) -> list[float]:
+        """How well each text fits the whole utterance."""
+        if not self.committed:
+            return self._recognizer.score(reading.window, texts, reading.cue)
+        window = self._recognizer.hear(self._room.tape.audio(self._origin, min(end, self._origin + LONGEST_SCORED)))
+        prompt = self._room.engine.prompt(self._room.name, reading.cue.language)
+        return self._recognizer.score(window, texts, Cue(reading.cue.language, prompt, self._lead))
+
+    def slide(self, now: Samples, pause: Samples | None) -> None:
+        """Commits the speech up to `pause` or, where there is none, as far as two windows agree."""
+        end = pause or now
+        reading = self.draft(end)
+        if is_doubtful(reading):
+            reading = self.second_look(end, reading)
+        objection = self.objection(reading, end)
+        seam, seam_word = end, None
+        if objection is None:
+            timed = pause is None or self._room.engine.config.speech.word_timestamps
+            words = self.words(reading, timed)[len(self.committed) :]
+            if pause is None:
+                words = self._agreed(words, reading, now)
+                seam_word = words[-1]
+                seam = self._quietest_near(max(seam_word.end, self.window_start + AGREEMENT_STEP))
+            self.committed += words
+            self.language = reading.decode.language
+        elif reading.decode.words:
+            self.lost = objection
+        self.window_start, self._seam_word = seam, seam_word
+
+    def _agreed(self, words: list[Word], reading: Reading, now: Samples) -> list[Word]:
+        earlier_end = now - AGREEMENT_STEP
+        earlier = self._new_words(self.draft(earlier_end, reading.decode.language).decode.words)
+        agreed = words[: agreed_length(earlier[:-1], words)]
+        # The window must move, so an early dispute goes to the longer window, which had more to go on.
+        if not agreed or agreed[-1].end < (self.window_start + now) // 2:
+            return [word for word in words if word.end <= earlier_end] or words[:1]
+        return agreed
+
+    def _quietest_near(self, position: Samples) -> Samples:
+        """Word times are a few hundredths out, and the level dips between words."""
+        step = FRAME // 2
+        candidates = range(position - SEAM_SEARCH, min(position + SEAM_SEARCH, self._room.tape.now - step) + 1, step)
+        return min(
+            candidates,
+            key=lambda at: (self._room.tape.audio(at - step, at + step) ** 2).sum(),
+            default=position,
+        )
+
+    def _new_words(self, words: Sequence[Word]) -> tuple[Word, ...]:
+        if self._seam_word and words and words[0].key == self._seam_word.key:
+            return tuple(words[1:])
+        if not self.committed:
+            return after_phrase(words, [phrase.text for phrase in self._room.engine.phrases])
+        return tuple(words)
+
+    def _cue(self, language: str) -> Cue:
+        context = join([*self._context, *self.committed][-CONTEXT_WORDS:])
+        prompt = f"{self._room.engine.prompt(self._room.name, language)} {context}".strip()
+        return Cue(language, prompt, self._lead if self.window_start == self._origin else "")
+
+    def _voice(self, end: Samples) -> float:
+        return max((sound.probability for sound in self._room.tape.sounds(self.window_start, end)), default=0)
+
+    def _speech(self, end: Samples) -> Samples:
+        voiced = [at for at, sound in enumerate(self._room.tape.sounds(self.window_start, end)) if sound.is_speech]
+        return (voiced[-1] + 1 - voiced[0]) * FRAME if voiced else 0

@@ -1,0 +1,218 @@
+"""One utterance, from its first frame to its one outcome."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agent.core.agreement import Captions
+from agent.core.audio import Samples, seconds
+from agent.core.endpointing import Caller, Endpointer, Sound
+from agent.core.hallucination import confidence
+from agent.core.intents import Command
+from agent.core.pace import (
+    COMMAND_PAUSE,
+    DROWNED_PAUSE,
+    LONGEST_COMMAND,
+    LONGEST_UTTERANCE,
+    PARTIAL_INTERVAL,
+    POST_ROLL,
+    PRE_ROLL,
+)
+from agent.core.words import Word, join
+from agent.events import Event, Intent, Partial, Rejected, TimedWord, Transcript, Unmatched
+from agent.pipeline.outcome import Outcome, Understanding
+from agent.pipeline.recognizer import Reading
+from agent.pipeline.room import Room
+from agent.pipeline.transcriber import Transcriber
+
+NOT_SPEECH = ("no_speech", "stock_phrase", "echoed_prompt", "too_many_words")
+
+
+@dataclass(frozen=True)
+class Opening:
+    """How an utterance came to be listened to."""
+
+    start: Samples
+    """The first sample that may be read."""
+    deadline: Samples = 0
+    """Until then, silence and noise leave it waiting for speech."""
+    lead: str = ""
+    """The wake phrase that the audio starts with."""
+    language: str | None = None
+    caller: Caller | None = None
+    cut: bool = False
+    """Whether it may be the second half of something, which must not act."""
+    context: Sequence[Word] = ()
+    """The first half, where that is known."""
+
+
+class Utterance:
+    def __init__(self, room: Room, opening: Opening, now: Samples) -> None:
+        self.id = uuid.uuid4().hex
+        self.opening = opening
+        self.sequel: Opening | None = None
+        """Set if the length limit ended this one."""
+        self._room = room
+        self._pace = room.engine.pace
+        self._captions = Captions()
+        self._last_caption = ("", "")
+        self._outcome: Outcome | None = None
+        self._await_speech(now, opening.start)
+        if opening.lead or opening.context:
+            self._endpointer.start = now if opening.lead else opening.start
+            self._transcriber = Transcriber(room, opening.start, opening.lead, opening.language, opening.context)
+
+    @property
+    def silent_until(self) -> Samples:
+        """Nothing was said to it before this."""
+        return self._endpointer.now if self._endpointer.start is None else self._endpointer.start
+
+    def feed(self, sound: Sound, ahead: Sequence[Sound] = ()) -> list[Event]:
+        """Gives the final events once it is over. `ahead` is what has been heard since, while a decode ran."""
+        endpointer = self._endpointer
+        endpointer.feed(sound)
+        now = endpointer.now
+        if endpointer.start is None:
+            return [self.reject("no_speech")] if now >= self.opening.deadline else []
+        if self._transcriber is None:
+            start = max(self._earliest, endpointer.start - PRE_ROLL)
+            self._transcriber = Transcriber(self._room, start, language=self.opening.language)
+            self._last_partial = endpointer.start
+        transcriber = self._transcriber
+        if endpointer.pause:
+            if not self._is_over(any(map(endpointer.would_resume, ahead))):
+                return []
+            if now < self.opening.deadline and self._heard_nothing():
+                self._await_speech(now, self._current_outcome().end)
+                return []
+            return self.finish()
+        too_long = now - endpointer.start >= LONGEST_UTTERANCE
+        if too_long or now - transcriber.window_start >= self._pace.window:
+            transcriber.slide(now, endpointer.seam((transcriber.window_start + now) // 2))
+        if too_long:
+            self.sequel = Opening(
+                transcriber.window_start,
+                language=transcriber.language,
+                cut=True,
+                context=transcriber.committed,
+            )
+            return self._conclude(None, transcriber.window_start)
+        return []
+
+    def use_spare_time(self) -> list[Event] | None:
+        """Does one step of the work that may be skipped, or gives None if there is none."""
+        endpointer, transcriber = self._endpointer, self._transcriber
+        if transcriber is None:
+            return None
+        if endpointer.pause >= POST_ROLL:
+            if self._outcome is None or self._outcome.end != endpointer.end + POST_ROLL:
+                outcome = self._current_outcome()
+                return self._caption(transcriber, outcome.first.reading, outcome.end)
+            return [] if not endpointer.stirring and self._outcome.prepare() else None
+        due = endpointer.now - self._last_partial >= PARTIAL_INTERVAL
+        if due and not endpointer.pause and self._room.engine.recognizer.has_time_for_partial:
+            self._last_partial = endpointer.now
+            return self._caption(transcriber, transcriber.draft(endpointer.now), endpointer.now)
+        return None
+
+    def finish(self) -> list[Event]:
+        """Ends here, with what has been said."""
+        if self._transcriber is None:
+            return [self.reject("no_speech")]
+        return self._conclude(self._current_outcome().final, self._endpointer.end)
+
+    def reject(self, reason: str) -> Event:
+        end = self._endpointer.now if self._endpointer.start is None else self._endpointer.end
+        return Rejected(reason=reason, **self._fields(end))
+
+    def _await_speech(self, now: Samples, earliest: Samples) -> None:
+        if self.opening.caller:
+            self.opening.caller.start_over()
+        self._endpointer = Endpointer(now, self.opening.caller)
+        self._transcriber: Transcriber | None = None
+        self._earliest = earliest
+        self._last_partial = now
+
+    def _is_over(self, resumed: bool) -> bool:
+        endpointer = self._endpointer
+        pause = endpointer.pause - (DROWNED_PAUSE if endpointer.drowned else 0)
+        if pause >= self._pace.long_pause:
+            return True
+        if pause < COMMAND_PAUSE or endpointer.stirring:
+            return False
+        if pause < self._pace.pause:
+            may_be_command = self._room.engine.grammar.matcher and self._endpointer.end - self._start < LONGEST_COMMAND
+            return bool(may_be_command and not resumed and self._current_outcome().is_finished_command)
+        outcome = self._current_outcome()
+        return not outcome.invites_more and not (resumed and isinstance(outcome.final.meaning, Command))
+
+    def _current_outcome(self) -> Outcome:
+        assert self._transcriber
+        end = min(self._endpointer.now, self._endpointer.end + POST_ROLL)
+        if self._outcome is None or self._outcome.end != end:
+            self._outcome = Outcome(self._room, self._transcriber, end)
+        return self._outcome
+
+    def _heard_nothing(self) -> bool:
+        assert self._transcriber
+        return not self._transcriber.committed and self._current_outcome().final.objection in NOT_SPEECH
+
+    def _caption(self, transcriber: Transcriber, reading: Reading, end: Samples) -> list[Event]:
+        if not self._room.engine.recognizer.has_time_for_partial or transcriber.objection(reading, end):
+            return []
+        text, stable = caption = self._captions.feed(transcriber.words(reading))
+        if caption == self._last_caption:
+            return []
+        self._last_caption = caption
+        return [Partial(text=text, stable=stable, **self._fields(self._endpointer.end))]
+
+    def _conclude(self, ending: Understanding | None, end: Samples) -> list[Event]:
+        """With no `ending`, or one that the filter objects to, only the committed words are left."""
+        transcriber = self._transcriber
+        assert transcriber
+        timed = self._room.engine.config.speech.word_timestamps
+        words, language, meaning = transcriber.committed, transcriber.language, None
+        if ending and not ending.objection:
+            words, language = transcriber.words(ending.reading, timed), ending.reading.decode.language
+            meaning = None if self.opening.cut or transcriber.lost else ending.meaning
+        if not words or not language:
+            return [self.reject((ending and ending.objection) or transcriber.lost or "no_speech")]
+        self._room.language = language
+        fields, text = self._fields(end), join(words)
+        transcript = Transcript(
+            text=text,
+            language=language,
+            confidence=confidence(words),
+            latency_ms=round(1000 * (seconds(self._endpointer.now - end) + self._room.lag_seconds())),
+            words=tuple(_timed(word) for word in words) if timed else None,
+            **fields,
+        )
+        if isinstance(meaning, Command):
+            sure = meaning.confidence * transcript.confidence
+            return [
+                transcript,
+                Intent(name=meaning.name, slots=meaning.slots, text=meaning.text, confidence=sure, **fields),
+            ]
+        if self._room.engine.grammar.matcher:
+            return [
+                transcript,
+                Unmatched(text=text, reason=meaning.reason if meaning else "cut_off", **fields),
+            ]
+        return [transcript]
+
+    @property
+    def _start(self) -> Samples:
+        return self.opening.start if self._endpointer.start is None else self._endpointer.start
+
+    def _fields(self, end: Samples) -> dict[str, Any]:
+        return {
+            "source": self._room.name,
+            "utterance": self.id,
+            "start": seconds(self._start),
+            "end": seconds(end),
+        }
+
+
+def _timed(word: Word) -> TimedWord:
+    return TimedWord(word=word.text, start=seconds(word.start), end=seconds(word.end))
