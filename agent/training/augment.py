@@ -1,0 +1,128 @@
+"""Seeded changes to audio and features that leave the words the same."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import soxr
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from agent.core.audio import INT16_SCALE, SAMPLE_RATE, Audio, Samples, samples
+from agent.models.features import BANDS, DB_PER_UNIT, HOP, Features
+
+ENERGY_FRAME: Samples = 2048
+TELEPHONE_RATE = 8_000
+TEMPO = (0.8, 1.45)
+"""Leans fast: a word recorded alone is slower than the same word in a sentence."""
+TEMPO_WOBBLE = 0.18
+TEMPO_WOBBLE_HOPS = 10
+ROOM_LENGTH: Samples = samples(0.5)
+SYNTHETIC_ROOMS = 6
+"""Synthetic rooms are drawn as often as this many measured ones."""
+DECAY_SECONDS = (0.15, 0.8)
+DECAY_DB = 60
+DIRECT_TO_ECHO_DB = (-4, 14)
+NOISE_LENGTH: Samples = samples(8)
+NOISE_SLOPES = (0, 0.5, 1)
+"""White, pink and brown."""
+EQUALISER_DB = 4
+EQUALISER_KNOTS = 7
+MASKS = 2
+MASK_BANDS = 6
+MASK_HOPS = 5
+HOPS_PER_TIME_MASK = 50
+
+
+def log_uniform(rng: Generator, bounds: tuple[float, float]) -> float:
+    return float(np.exp(rng.uniform(*np.log(bounds))))
+
+
+def gain(decibels: float) -> np.float32:
+    return np.float32(10 ** (decibels / 20))
+
+
+def loudness(audio: Audio) -> float:
+    """RMS of the loudest frame, which pauses do not lower."""
+    size = min(ENERGY_FRAME, len(audio))
+    frames = audio[: len(audio) // size * size].reshape(-1, size)
+    return float(np.sqrt(np.einsum("ij,ij->i", frames, frames).max() / size)) + 1 / INT16_SCALE
+
+
+def change_speed(audio: Audio, speed: float) -> Audio:
+    """Moves pitch and formants too, as another size of speaker would."""
+    return np.asarray(soxr.resample(audio, SAMPLE_RATE * speed, SAMPLE_RATE, "QQ"))
+
+
+def uneven_hops(count: int, rng: Generator) -> NDArray[np.intp]:
+    """Where to take windows, to change the tempo but not the pitch."""
+    wobble = _smooth_curve(count, count // TEMPO_WOBBLE_HOPS + 2, rng) * TEMPO_WOBBLE
+    steps = HOP * log_uniform(rng, TEMPO) * np.exp(wobble)
+    return np.asarray(np.cumsum(steps) - steps[0], np.intp)
+
+
+def stretch_of(noise: Audio, length: Samples, rng: Generator) -> Audio:
+    """From a random place, looped if it is short."""
+    start = rng.integers(len(noise))
+    head = noise[start : start + length]
+    return np.concatenate([head, np.resize(noise[:length], length - len(head))])
+
+
+def coloured_noises(rng: Generator) -> list[Audio]:
+    spectrum = np.fft.rfft(rng.standard_normal(NOISE_LENGTH))
+    lowest_hz = 50
+    hertz = np.fft.rfftfreq(NOISE_LENGTH, 1 / SAMPLE_RATE).clip(min=lowest_hz)
+    noises = [np.fft.irfft(spectrum / hertz**slope) for slope in NOISE_SLOPES]
+    return [(noise / noise.std()).astype(np.float32) for noise in noises]
+
+
+def room_response(measured: Sequence[Audio], rng: Generator) -> Audio:
+    """A measured room or a synthetic one, starting at the direct sound so that words keep their place."""
+    if measured and rng.random() < len(measured) / (len(measured) + SYNTHETIC_ROOMS):
+        response = measured[int(rng.integers(len(measured)))]
+        return response[np.abs(response).argmax() :][:ROOM_LENGTH]
+    decay_db = np.arange(ROOM_LENGTH, dtype=np.float32) * (-DECAY_DB / samples(rng.uniform(*DECAY_SECONDS)))
+    echo = rng.standard_normal(ROOM_LENGTH, np.float32) * 10 ** (decay_db / 20)
+    echo[0] = np.linalg.norm(echo) * gain(rng.uniform(*DIRECT_TO_ECHO_DB))
+    return np.asarray(echo, np.float32)
+
+
+def reverberate(audio: Audio, response: Audio) -> Audio:
+    # The FFT is fast on sizes with small factors.
+    block = 2**14
+    size = -(-(len(audio) + len(response)) // block) * block
+    spectrum = np.fft.rfft(audio, size) * np.fft.rfft(response, size)
+    return np.asarray(np.fft.irfft(spectrum)[: len(audio)], np.float32)
+
+
+def telephone_band(audio: Audio) -> Audio:
+    # Padded, as rounding can lose a sample on the way.
+    narrow = soxr.resample(np.pad(audio, (0, 2)), SAMPLE_RATE, TELEPHONE_RATE, "MQ")
+    return np.asarray(soxr.resample(narrow, TELEPHONE_RATE, SAMPLE_RATE, "LQ")[: len(audio)])
+
+
+def record_at(audio: Audio, peak_db: float) -> Audio:
+    """As a 16-bit recorder would: a peak above 0 dB clips, and a faint one is coarse."""
+    scaled = audio * (gain(peak_db) * INT16_SCALE / (np.abs(audio).max() + 1 / INT16_SCALE))
+    return np.asarray(np.rint(scaled).clip(-INT16_SCALE, INT16_SCALE) / INT16_SCALE, np.float32)
+
+
+def equalise(mel: Features, rng: Generator) -> Features:
+    """Another microphone."""
+    curve_db = _smooth_curve(BANDS, EQUALISER_KNOTS, rng) * EQUALISER_DB
+    return mel + (curve_db / DB_PER_UNIT).astype(np.float32)
+
+
+def mask(mel: Features, rng: Generator) -> Features:
+    """Hides a few bands and moments, so that no single cue is relied on."""
+    mel = mel.copy()
+    for _ in range(MASKS):
+        low = rng.integers(BANDS)
+        bands = slice(low, low + rng.integers(1, MASK_BANDS + 1))
+        mel[:, bands] = mel[:, bands].mean()
+    for first in rng.integers(len(mel), size=len(mel) // HOPS_PER_TIME_MASK):
+        mel[first : first + rng.integers(MASK_HOPS + 1)] = mel.mean(axis=0)
+    return mel
+
+
+def _smooth_curve(length: int, knots: int, rng: Generator) -> NDArray[np.float64]:
+    return np.interp(np.linspace(0, knots - 1, length), np.arange(knots), rng.standard_normal(knots))
