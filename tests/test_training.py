@@ -175,3 +175,11 @@ def test_without_the_extra_it_says_how_to_install_it(words, monkeypatch):
     monkeypatch.setattr(command, "find_spec", lambda name: None)
     with pytest.raises(HarkenError, match=r"pip install .*\[train\]"):
         harken_train(words, "--out", "m.onnx")
+
+
+@pytest.mark.parametrize(("files", "held_back"), [(1, 0), (2, 1)])
+def test_scarce_talk_goes_to_training_first(files, held_back):
+    words = [Recording("same name", say("going up"), "up", str(speaker)) for speaker in range(4)]
+    talk = [Recording(f"talk {index}", say("going down")) for index in range(files)]
+    dataset = prepare(words + talk, (), pytest.fail)
+    assert (len(dataset.training.talk), len(dataset.validation.talk)) == (1, held_back)

@@ -1,7 +1,8 @@
 """Recordings made ready for training: levelled, with their words located, and split by speaker."""
 
+import math
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
@@ -68,16 +69,16 @@ class Dataset:
 
 
 def prepare(recordings: Iterable[Recording], auxiliary: Sequence[str], warn: Warn) -> Dataset:
-    words: dict[str, dict[str, Clip]] = defaultdict(dict)
+    words: dict[str, list[tuple[str, Clip]]] = defaultdict(list)
     other_words, talk = [], []
     for recording in recordings:
         is_talk = recording.label is None and len(recording.audio) > LONGEST_WORD_CLIP
-        found = words[recording.label] if recording.label else {}
+        found = words[recording.label] if recording.label else []
         clip = _locate(recording, is_talk)
         if clip is None:
             warn(f"Skipped {recording.name}: no word stands out in it.")
         elif recording.label:
-            found[recording.name] = clip
+            found.append((recording.name, clip))
         elif is_talk:
             talk.append(clip)
         else:
@@ -87,14 +88,12 @@ def prepare(recordings: Iterable[Recording], auxiliary: Sequence[str], warn: War
     if not labels:
         raise UsageError("There is no word to learn. Give a folder of recordings for each one.")
     training, validation = Speech(), Speech()
-    held_back = _validation_speakers([*usable.values(), other_words, talk])
-    for speech, wanted in ((training, False), (validation, True)):
-        for label, clips in usable.items():
-            speech.words[label] = [clip for clip in clips if (clip.speaker in held_back) == wanted]
-        speech.other_words.extend(clip for clip in other_words if (clip.speaker in held_back) == wanted)
-        speech.talk.extend(clip for clip in talk if (clip.speaker in held_back) == wanted)
-    for label in usable:
-        _share_if_one_sided(label, training.words[label], validation.words[label], warn)
+    for label, clips in usable.items():
+        training.words[label], validation.words[label] = _split(clips)
+        if len({clip.speaker for clip in clips}) == 1:
+            warn(f'"{label}" has one speaker, so its validation score says nothing about other voices.')
+    training.other_words[:], validation.other_words[:] = _split(other_words)
+    training.talk[:], validation.talk[:] = _split(talk)
     return Dataset(labels, tuple(label for label in usable if label in auxiliary), training, validation)
 
 
@@ -113,11 +112,11 @@ def _locate(recording: Recording, is_talk: bool) -> Clip | None:
     return Clip(pcm, start - first, min(end - first, len(pcm)), recording.speaker or recording.name)
 
 
-def _of_usual_length(label: str, clips: dict[str, Clip], warn: Warn) -> list[Clip]:
-    usual = median([clip.length for clip in clips.values()] or [0])
+def _of_usual_length(label: str, clips: list[tuple[str, Clip]], warn: Warn) -> list[Clip]:
+    usual = median([clip.length for _, clip in clips] or [0])
     shortest, longest = (usual * ratio for ratio in USUAL_LENGTHS)
     kept = []
-    for name, clip in clips.items():
+    for name, clip in clips:
         if shortest <= clip.length <= longest:
             kept.append(clip)
         else:
@@ -127,22 +126,20 @@ def _of_usual_length(label: str, clips: dict[str, Clip], warn: Warn) -> list[Cli
     return kept
 
 
-def _validation_speakers(groups: list[list[Clip]]) -> set[str]:
-    """By hash, so that adding recordings moves nobody to the other side."""
-    speakers = {clip.speaker for group in groups for clip in group}
-    return {name for name in speakers if zlib.crc32(name.encode(errors="replace")) < VALIDATION_SHARE * 2**32}
+def _split(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
+    """Into training and validation. Speakers go by hash, so that each is on the same side for every label."""
+    counts = Counter(clip.speaker for clip in clips)
+    if len(counts) < 2:
+        held = math.ceil((len(clips) - 1) * VALIDATION_SHARE)
+        return clips[held:], clips[:held]
+    held_back = {name for name in counts if _rank(name) < VALIDATION_SHARE}
+    if not 0 < sum(counts[name] for name in held_back) < len(clips) / 2:
+        # With few speakers, the hash can leave either side short.
+        held_back = {min(counts, key=lambda name: (counts[name], _rank(name)))}
+    training = [clip for clip in clips if clip.speaker not in held_back]
+    return training, [clip for clip in clips if clip.speaker in held_back]
 
 
-def _share_if_one_sided(label: str, training: list[Clip], validation: list[Clip], warn: Warn) -> None:
-    """With few speakers, the hash can leave a side empty."""
-    if validation and len(training) > len(validation):
-        return
-    clips = training + validation
-    speakers = sorted({clip.speaker for clip in clips}, key=lambda name: sum(c.speaker == name for c in clips))
-    if len(speakers) > 1:
-        training[:] = [clip for clip in clips if clip.speaker != speakers[0]]
-        validation[:] = [clip for clip in clips if clip.speaker == speakers[0]]
-    else:
-        warn(f'"{label}" has one speaker, so its validation score says nothing about other voices.')
-        count = max(1, round(len(clips) * VALIDATION_SHARE))
-        validation[:], training[:] = clips[:count], clips[count:]
+def _rank(speaker: str) -> float:
+    """A fixed place between 0 and 1."""
+    return zlib.crc32(speaker.encode(errors="replace")) / (1 << 32)
