@@ -1,8 +1,10 @@
 """Reads the built-in sentences, the user's sentence files and the config's lists."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import home_assistant_intents
 import yaml
@@ -17,6 +19,7 @@ from agent.core.intents.schema import ListValue, Sentences, SlotList, TemplateEr
 from agent.errors import UsageError
 
 _SUFFIXES = (".yaml", ".yml")
+_BARE_NAME = re.compile(r"(\[<\w+> ?\] ?)?\{name\}")
 _BUILTIN_FOR = {"zh": "zh-CN", "zh-Hant": "zh-TW", "zh-MO": "zh-HK", "yue": "zh-HK", "no": "nb"}
 
 
@@ -79,9 +82,17 @@ def _builtin(language: str, with_sentences: bool, custom: Sentences) -> Sentence
         areas = custom.lists["area"].values if "area" in custom.lists else None
         lists["zone"] = SlotList(values=[*map(_entry, zones), *(areas or ())])
     if with_sentences:
+        _drop_bare_names(builtin)
         return builtin.model_copy(update={"lists": lists})
     unshadowed = {name: slot_list for name, slot_list in lists.items() if name not in custom.lists}
     return builtin.model_copy(update={"intents": {}, "lists": unshadowed})
+
+
+def _drop_bare_names(builtin: Sentences) -> None:
+    """Home Assistant turns a device on at its name alone, which may be the end of "turn off the fan"."""
+    for intent in builtin.intents.values():
+        for block in intent.data:
+            block.sentences[:] = [text for text in block.sentences if not _BARE_NAME.fullmatch(text)]
 
 
 def _paths(paths: Sequence[Path]) -> Iterator[Path]:
@@ -99,7 +110,7 @@ def _read(path: Path) -> _File | None:
     try:
         loader = yaml.SafeLoader(path.read_bytes())
         tree = loader.get_single_node()
-        content = tree and loader.construct_document(tree)
+        content: Any = tree and loader.construct_document(tree)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:
@@ -115,9 +126,7 @@ def _read(path: Path) -> _File | None:
     except ValidationError as error:
         raise UsageError(_schema_message(path, tree, error)) from error
     if not (sentences.model_fields_set - {"language"} or "responses" in content):
-        raise UsageError(
-            f'{path}, line {tree.start_mark.line + 1}: a sentence file needs "intents" or "lists".'
-        )
+        raise UsageError(f'{path}, line {tree.start_mark.line + 1}: a sentence file needs "intents" or "lists".')
     return _File(path, tree, sentences)
 
 

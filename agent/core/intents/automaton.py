@@ -122,12 +122,16 @@ class State:
         return {key: sound_of(key).coarse for key in self.words}
 
     @cached_property
+    def word_pairs(self) -> dict[tuple[str, str], str]:
+        """The next two words, and their coarse sound."""
+        pairs = ((first, second) for first, step in self.words.items() for second in step.state.words)
+        return {pair: sound_of(" ".join(pair)).coarse for pair in pairs}
+
+    @cached_property
     def futures(self) -> frozenset[tuple[Meaning, frozenset[Slot]]]:
         """Where saying more can lead, and the slots that it fills on the way."""
         after_word = {future for step in self.words.values() for future in step.state.outcomes}
-        after_slot = {
-            (end, more | {slot}) for slot, state in self.slots.items() for end, more in state.outcomes
-        }
+        after_slot = {(end, more | {slot}) for slot, state in self.slots.items() for end, more in state.outcomes}
         return frozenset(after_word | after_slot)
 
     @cached_property
@@ -152,9 +156,7 @@ class State:
             item = pending.pop()
             (node, rest), word = item
             if isinstance(node, Word):
-                pending.append(
-                    (rest, Word(word.key + node.key, word.written + node.written) if word else node)
-                )
+                pending.append((rest, Word(word.key + node.key, word.written + node.written) if word else node))
             elif isinstance(node, Series):
                 for part in reversed(node.items):
                     rest = (part, rest)

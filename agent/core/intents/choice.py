@@ -51,10 +51,8 @@ def nearest(reader: Reader) -> list[Candidate]:
     readings = reader.readings(reader.paths(max_cost + tuning.RIVAL_COST_WINDOW)) if max_cost else []
     best = next((reading for reading in readings if reading.path.cost <= budget(reading.letters)), None)
     for reading in readings if best else ():
-        reach = budget(reading.letters) + (0 if reading.path.wild_letters else tuning.RIVAL_COST_WINDOW)
-        if best and best.path.cost <= reading.path.cost <= min(
-            reach, best.path.cost + tuning.CANDIDATE_COST_WINDOW
-        ):
+        reach = budget(reading.letters) + (0 if reading.has_wildcard else tuning.RIVAL_COST_WINDOW)
+        if best and best.path.cost <= reading.path.cost <= min(reach, best.path.cost + tuning.CANDIDATE_COST_WINDOW):
             by_text.setdefault(mended_text(reader.grammar, heard, reading.path.edits), []).append(reading)
     wordings: Counter[object] = Counter()
     candidates = []
@@ -67,17 +65,18 @@ def nearest(reader: Reader) -> list[Candidate]:
 
 def by_text(candidates: Sequence[Candidate]) -> Choice | Refusal:
     best = candidates[0]
-    near = [other for other in candidates if other.cost <= best.cost + tuning.RIVAL_COST_WINDOW]
-    rivals = [other for other in near if other.reading.effect != best.reading.effect]
-    is_plain = (
-        best.risk is Risk.PLAIN and best.cost <= budget(best.reading.letters) * tuning.TEXT_BUDGET_SHARE
-    )
-    if any(_decisive_edits(rival) ^ _decisive_edits(best) for rival in rivals if _decisive_edits(best)):
+    # One that needs every slip of the best, and more, is no other account of what went wrong.
+    rivals = [
+        other
+        for other in candidates
+        if other.reading.effect != best.reading.effect
+        and not set(best.reading.path.edits) <= set(other.reading.path.edits)
+    ]
+    if any(_decisive_edits(rival) - _decisive_edits(best) for rival in rivals):
         return Refusal("ambiguous")
-    if not is_plain:
+    if best.risk > Risk.PLAIN or best.cost > budget(best.reading.letters) * tuning.TEXT_BUDGET_SHARE:
         return Refusal("no_match")
-    # A rival that needs every slip of the best, and more, is no other account of what went wrong.
-    if any(not set(best.reading.path.edits) <= set(rival.reading.path.edits) for rival in rivals):
+    if any(rival.cost <= best.cost + tuning.RIVAL_COST_WINDOW for rival in rivals):
         return Refusal("ambiguous")
     return Choice(best, best.likeness)
 
@@ -92,18 +91,19 @@ def by_audio(candidates: Sequence[Candidate], heard_text: str, score: Scorer) ->
     # Written so that a score that is not a number refuses.
     if not heard_score - log_probability <= _heard_margin(best):
         return Refusal("no_match")
-    leads = [
-        (merit - other, rival) for other, _, rival in merits if rival.reading.effect != best.reading.effect
-    ]
+    leads = [(merit - other, rival) for other, _, rival in merits if rival.reading.effect != best.reading.effect]
     if not all(lead >= _rival_margin(best, rival) for lead, rival in leads):
         return Refusal("ambiguous")
     return Choice(best, best.likeness / (1 + sum(math.exp(-lead) for lead, _ in leads)))
 
 
 def _heard_margin(candidate: Candidate) -> float:
+    margin = min(candidate.reading.letters * tuning.HEARD_MARGIN_PER_LETTER, tuning.HEARD_MARGIN_MAX)
+    if candidate.risk is Risk.UNLISTED:
+        return tuning.UNLISTED_HEARD_MARGIN
     if candidate.risk is Risk.DOUBTFUL:
-        return tuning.DOUBTFUL_HEARD_MARGIN
-    return min(candidate.reading.letters * tuning.HEARD_MARGIN_PER_LETTER, tuning.HEARD_MARGIN_MAX)
+        return min(margin, tuning.DOUBTFUL_HEARD_MARGIN)
+    return margin
 
 
 def _rival_margin(best: Candidate, rival: Candidate) -> float:

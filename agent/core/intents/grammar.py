@@ -50,6 +50,9 @@ def compile_grammar(language: str, builtin: Sentences, custom: Sentences) -> Gra
                     scope = _Scope(words, shared.rules | block.expansion_rules, shared.lists | block.lists)
                 meaning = Meaning(name, block, is_custom=source is custom)
                 sentences += [(scope.template(sentence), meaning) for sentence in block.sentences]
+                for sentence in block.sentences if meaning.is_custom else ():
+                    if not any(map(str.isalnum, sentence)):
+                        raise TemplateError("No words", sentence)
     for rule in custom.expansion_rules.values():
         parse(rule)
     skip_words = [*everything.skip_words, *lexicon_of(language).skip_words]

@@ -45,9 +45,11 @@ _ENGLISH = Lexicon(
     negation=_any_word(
         "no not never neither nor cannot without dont doesnt didnt wont cant shouldnt mustnt wouldnt couldnt"
     ),
-    question="^"
-    + _any_word("is are was were did does has isnt arent whats? whos? why hows? when wheres? which"),
-    qualifier=_any_word("tomorrow tonight today yesterday later if when unless until except after before"),
+    question="^" + _any_word("is are was were did does has isnt arent whats? whos? why hows? when wheres? which"),
+    qualifier=_any_word(
+        "tomorrow tonight today yesterday later days? weeks? months? years? oclock "
+        "if when unless until except after before"
+    ),
     unlocking=r"\bun ?(?:lock|bolt|latch)\b|\b(?:open|raise|lift)\b.*\b(?:garage$|gates?\b|doors?\b)",
     skip_words=("please", "thanks", "thank you", "uh", "um", "er", "hmm", "okay", "ok", "hey", "now", "just"),
     joiners=("a", "an", "the", "of", "and", "to", "with", "me"),
@@ -90,8 +92,11 @@ _KOREAN = Lexicon(
     negation=r"[지진] ?(?:는 ?|도 ?)?[마말않못]|말고|말아|금지|\b[안못]\b|[안못](?=[켜꺼열닫잠틀돼되해])",
     question=r"[켰껐렸혔갔겼했었있]|(?<=[켜꺼])[져졌진]|[니냐까]$|나요$",
     qualifier=r"내일|모레|나중|이따|어제|빼고|[켜끄으하]면",
-    unlocking=r"잠금.{0,3}(?:해제|풀)|(?:(?<!창)문|차고|현관|게이트|도어 ?[락록]).{0,6}(?:열[어기]|올[려리]|풀어|따 ?줘|개방)",
-    skip_words=("좀", "줘", "요", "줄래", "주세요", "해 줘", "해 주세요", "제발", "지금"),
+    unlocking=(
+        r"잠금.{0,3}(?:해제|풀)"
+        r"|(?:(?<!창)문|차고|현관|게이트|도어 ?[락록]).{0,6}(?:열[어기]|올[려리]|풀어|따 ?줘|개방)"
+    ),
+    skip_words=("좀", "줘", "요", "줄래", "라", "봐", "주세요", "해 줘", "해 주세요", "제발", "지금"),
     particles=("을", "를", "이", "가", "은", "는", "에", "의", "로", "으로"),
     opposites=_pairs("켜/꺼 켜/끄 열/닫 올/내"),
     kinds={
@@ -109,7 +114,7 @@ _KOREAN = Lexicon(
 )
 
 _CHINESE = Lexicon(
-    negation=r"(?<![特区分级类性告个识差])别(?![的人墅处])|[勿甭]|禁止|无需|唔好|(?<!对)不(?![错过起])",
+    negation=r"(?<![特区分级类性告个识差])别(?![的人墅处])|[勿甭]|禁止|无需|唔好|(?<!对)不(?![错过起])[要用准许]?",
     question=r"[吗么嘛呢没]|是否|(.)不\1",
     qualifier=r"[明后昨][天早晚]|今晚|稍后|以后|等会|待会|如果|除了",
     unlocking=r"[解开]锁|开.{0,6}(?:(?<!阀)门(?![口厅廊灯])|车库$|锁)|(?:(?<!阀)门|车库|锁).{0,2}(?:打开|开启|解开|开开|开一下)",
@@ -132,7 +137,7 @@ _CHINESE = Lexicon(
     },
 )
 
-LEXICONS = {
+_LEXICONS = {
     "en": _ENGLISH,
     "ko": _KOREAN,
     "zh": _CHINESE,
@@ -153,4 +158,4 @@ def family(language: str) -> str:
 
 
 def lexicon_of(language: str) -> Lexicon:
-    return LEXICONS.get(family(language)) or Lexicon()
+    return _LEXICONS.get(family(language)) or Lexicon()

@@ -41,7 +41,7 @@ class Language:
         if readings := reader.readings(paths):
             return self._exact(reader, paths, readings)
         # The start of a sentence is not a slip for a shorter one.
-        is_partial = any(ending.is_opening(reader, path) for path in paths if not path.wild_letters)
+        is_partial = any(ending.is_opening(reader, path) for path in paths if not path.has_wildcard)
         candidates = [] if is_partial else choice.nearest(reader)
         if not candidates:
             return self._refusal(reader.heard, Refusal("no_match"))
@@ -54,13 +54,13 @@ class Language:
 
     def is_unfinished(self, text: str) -> bool:
         reader = self._reader(text, _SOME_ROOM)
-        for max_cost in (0, tuning.UNFINISHED_BUDGET):
-            paths = reader.paths(max_cost)
-            whole = [reading.path.cost for reading in reader.readings(paths)]
-            opening = next((path for path in paths if ending.is_opening(reader, path)), None)
-            if whole or opening:
-                return opening is not None and all(opening.cost < cost for cost in whole)
-        return False
+        if reader.readings(reader.paths()):
+            return False
+        paths = reader.paths(tuning.UNFINISHED_BUDGET)
+        whole = reader.readings(paths)
+        if whole:
+            paths = [path for path in paths if path.cost < whole[0].path.cost and not path.has_wildcard]
+        return any(ending.is_opening(reader, path) for path in paths)
 
     def _reader(self, text: str, area: str | None) -> Reader:
         listed = self._areas.get(key_of(area or "", self._tag))
@@ -75,9 +75,7 @@ class Language:
         if choice.is_unclear(readings):
             return Refusal("ambiguous")
         finished = not opens and self._is_finished(reader, paths, best)
-        return Command(
-            best.meaning.intent, deepcopy(best.slots), reader.heard.text.strip(), 1.0, True, finished
-        )
+        return Command(best.meaning.intent, deepcopy(best.slots), reader.heard.text.strip(), 1.0, True, finished)
 
     def _mended(self, chosen: choice.Choice, area: str | None) -> Command | Refusal:
         reading, text = chosen.candidate
@@ -85,10 +83,8 @@ class Language:
         if self._guard.opens(reading, reader.heard):
             return Refusal("not_allowed")
         paths = reader.paths()
-        finished = bool(paths) and self._is_finished(reader, paths, reading)
-        return Command(
-            reading.meaning.intent, deepcopy(reading.slots), text, chosen.confidence, False, finished
-        )
+        finished = any(self._is_finished(reader, paths, again) for again in reader.readings(paths)[:1])
+        return Command(reading.meaning.intent, deepcopy(reading.slots), text, chosen.confidence, False, finished)
 
     def _is_finished(self, reader: Reader, paths: list[Path], reading: Reading) -> bool:
         name_is_unique = self._name_counts[str(reading.slots.get("name"))] == 1

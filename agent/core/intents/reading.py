@@ -44,12 +44,17 @@ class Reading:
         return self.meaning.intent, tuple(slots), self.inner and self.inner.effect
 
     @property
+    def has_wildcard(self) -> bool:
+        return any(fill.is_wildcard for fill in self.fills)
+
+    @property
     def rank(self) -> tuple[float, ...]:
         """Lower is better. As in Home Assistant, the user's sentences and the longest name come first."""
         fills = self.fills
         name = sum(fill.end - fill.start for fill in fills if fill.slot.name == "name" and fill.value)
         wildcards = sum(fill.is_wildcard for fill in fills)
-        return self.path.cost, wildcards, not self.meaning.is_custom, -name, self.path.slack, self.is_guess
+        filled = sum(fill.end - fill.start for fill in self.path.fills)
+        return self.path.cost, wildcards, not self.meaning.is_custom, -name, self.path.slack, self.is_guess, filled
 
 
 class Reader:
@@ -70,9 +75,7 @@ class Reader:
         found = [reading for path in paths for reading in self._read(path, 0, len(self.heard.key))]
         return sorted(found, key=lambda reading: (reading.rank, reading.meaning.intent))
 
-    def reading(
-        self, meaning: Meaning, path: Path, letters: float = 0, is_whole: bool = True
-    ) -> Reading | None:
+    def reading(self, meaning: Meaning, path: Path, letters: float = 0, is_whole: bool = True) -> Reading | None:
         """Unless `is_whole`, context that the rest of the sentence may bring is not asked for."""
         block = meaning.block
         context: dict[str, Any] = dict(self._room)
@@ -85,7 +88,8 @@ class Reader:
             wanted = _as_list(block.requires_context.get("domain"))
             if domain := _guess_domain(kind, wanted, path):
                 context["domain"] = domain
-                is_guess = domain != kind.domain
+                # Whatever the device is, it can be switched.
+                is_guess = domain != kind.domain and "switch" not in wanted
             elif wanted:
                 return None
             if kind.device_class:
@@ -99,9 +103,14 @@ class Reader:
         return Reading(meaning, path, slots, context, is_guess, letters)
 
     def _read(self, path: Path, start: int, end: int) -> list[Reading]:
-        if path.open_slot or not path.state.ends or start == end or self._hides_negation(path):
+        if (
+            path.open_slot
+            or not path.state.ends
+            or start == end
+            or any(self._hides_negation(fill, path) for fill in path.fills)
+        ):
             return []
-        letters = self.heard.letters(start, end) - path.wild_letters
+        letters = self.heard.letters(start, end) - path.spare_letters
         found = (
             self.reading(meaning, path, letters)
             for meaning in path.state.ends
@@ -109,14 +118,13 @@ class Reader:
         )
         return [reading for reading in found if reading]
 
-    def _hides_negation(self, path: Path) -> bool:
-        """A negation is part of a title in "play don't stop", but not in a wildcard that comes first."""
-        first = path.fills[0] if path.fills else None
-        if not (first and first.is_wildcard and self._negations):
+    def _hides_negation(self, fill: Fill, path: Path) -> bool:
+        """In "play don't stop" it is part of a title. Ahead of the template's words, it bears on them."""
+        if not (fill.is_wildcard and self._negations):
             return False
-        before = self.heard.key[: first.start]
-        comes_first = not before or before in self.grammar.skip_words or before in self.heard.lexicon.joiners
-        return comes_first and not self._negations.isdisjoint(range(first.start, first.end))
+        if fill.is_opening or path.edits:
+            return not self._negations.isdisjoint(range(fill.start, fill.end))
+        return fill.end < len(self.heard.key) and fill.end - 1 in self._negations
 
     def _has_keyword(self, meaning: Meaning) -> bool:
         keywords = meaning.block.required_keywords

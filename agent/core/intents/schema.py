@@ -1,9 +1,9 @@
 """Home Assistant's sentence files. Keys that do not bear on matching, such as responses, are ignored."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from hassil.util import is_template
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from agent.errors import UsageError
 
@@ -85,11 +85,17 @@ class Intent(_Model):
     data: list[Block]
 
 
+def _topic_level(name: str) -> str:
+    if not name or not name.isprintable() or set(name) & set("/+#"):
+        raise ValueError("an intent's name goes into an MQTT topic, so it cannot be empty or hold / + #")
+    return name
+
+
 class Sentences(_Model):
     """One file, or several merged."""
 
     language: str | None = None
-    intents: dict[str, Intent] = {}
+    intents: dict[Annotated[str, AfterValidator(_topic_level)], Intent] = {}
     lists: dict[str, SlotList] = {}
     expansion_rules: dict[str, str] = {}
     skip_words: list[str] = []

@@ -25,6 +25,8 @@ class Fill(NamedTuple):
     value: Value | None = None
     inner: Any = None
     """The reading of a delayed command."""
+    is_opening: bool = False
+    """A wildcard with no word of the template before it."""
 
     @property
     def is_wildcard(self) -> bool:
@@ -37,17 +39,22 @@ class Path(NamedTuple):
     slack: int = 0
     fills: tuple[Fill, ...] = ()
     edits: tuple[Edit, ...] = ()
-    wild_letters: float = 0
+    spare_letters: float = 0
+    """Skipped, dropped or taken by a wildcard, and so no evidence of a command."""
     open_slot: Slot | None = None
     """The text ran out inside this slot, and `state` is the one after it."""
 
-    def moved(self, state: State, slack: int = 0) -> "Path":
-        return Path(state, self.cost, self.slack + slack, self.fills, self.edits, self.wild_letters)
+    @property
+    def has_wildcard(self) -> bool:
+        return any(fill.is_wildcard for fill in self.fills)
 
-    def edited(self, state: State, edit: Edit) -> "Path":
-        return Path(
-            state, self.cost + edit.cost, self.slack, self.fills, (*self.edits, edit), self.wild_letters
-        )
+    def moved(self, state: State, slack: int = 0, spare_letters: float = 0) -> "Path":
+        spare_letters += self.spare_letters
+        return Path(state, self.cost, self.slack + slack, self.fills, self.edits, spare_letters)
+
+    def edited(self, state: State, edit: Edit, spare_letters: float = 0) -> "Path":
+        spare_letters += self.spare_letters
+        return Path(state, self.cost + edit.cost, self.slack, self.fills, (*self.edits, edit), spare_letters)
 
     def joined(self, state: State, part: "Path") -> "Path":
         return Path(
@@ -56,7 +63,7 @@ class Path(NamedTuple):
             self.slack + part.slack,
             self.fills + part.fills,
             self.edits + part.edits,
-            self.wild_letters + part.wild_letters,
+            self.spare_letters + part.spare_letters,
             part.open_slot,
         )
 
@@ -80,7 +87,7 @@ class Search:
         self._read = read
         self._slips = Slips(grammar, heard) if max_cost else None
         self._end = len(heard.key)
-        self._filled: dict[tuple[Slot, int], list[Arrival]] = {}
+        self._filled: dict[tuple[Slot, int, bool], list[Arrival]] = {}
         self._walked: dict[tuple[State, int, bool], dict[int, list[Path]]] = {}
         self._skips = self._places(grammar.skip_words)
         self._joiners = self._places(frozenset(heard.lexicon.joiners))
@@ -124,7 +131,7 @@ class Search:
         return reached
 
     def _earned(self, path: Path, start: int, end: int) -> float:
-        return tuning.OPENING_BUDGET + budget(self._heard.letters(start, end) - path.wild_letters)
+        return tuning.OPENING_BUDGET + budget(self._heard.letters(start, end) - path.spare_letters)
 
     def _moves(self, path: Path, position: int, start: int, within: Slot | None) -> Iterator[Arrival]:
         if position == self._end:
@@ -136,14 +143,14 @@ class Search:
                 yield end, path.moved(step.state, slack=end not in heard.token_at)
         for slot, after in state.slots.items():
             if not (within and slot.is_delayed_command):
-                for end, part in self._fill(slot, position):
+                for end, part in self._fill(slot, position, state is self._grammar.start):
                     yield end, path.joined(after, part)
         if position not in heard.token_at:
             return
         in_list = bool(within and within.values)
         if not in_list:
             for end in self._skips.get(position, ()):
-                yield end, path.moved(state, _SKIP_SLACK * (end - position))
+                yield end, path.moved(state, _SKIP_SLACK * (end - position), heard.letters(position, end))
         # A small word inside a number is part of it.
         may_vary = not in_list or (position > start and not (within and within.range))
         if may_vary:
@@ -168,30 +175,33 @@ class Search:
         for end in self._joiners.get(position, ()) if may_drop else ():
             # One at the end shows that more was to come.
             if end < self._end:
-                yield end, path.edited(path.state, Edit(position, end, "", tuning.JOINER_COST))
+                edit = Edit(position, end, "", tuning.EXTRA_JOINER_COST)
+                yield end, path.edited(path.state, edit, self._heard.letters(position, end))
         for joiner in self._heard.lexicon.joiners:
             if step := path.state.words.get(joiner):
-                edit = Edit(position, position, step.written, tuning.JOINER_COST)
+                edit = Edit(position, position, step.written, tuning.MISSING_JOINER_COST)
                 yield position, path.edited(step.state, edit)
 
-    def _fill(self, slot: Slot, start: int) -> list[Arrival]:
-        if (slot, start) not in self._filled:
+    def _fill(self, slot: Slot, start: int, is_opening: bool) -> list[Arrival]:
+        asked = (slot, start, is_opening and slot.values is None)
+        if asked not in self._filled:
             if slot.is_delayed_command:
-                arrivals = self._commands(slot, start)
+                arrivals = self._commands(slot, start, is_opening)
             elif slot.values is None:
-                arrivals = self._wildcards(slot, start)
+                arrivals = self._wildcards(slot, start, is_opening)
             else:
                 arrivals = self._values(slot, slot.values, start)
-            self._filled[slot, start] = list(arrivals)
-        return self._filled[slot, start]
+            self._filled[asked] = list(arrivals)
+        return self._filled[asked]
 
-    def _wildcards(self, slot: Slot, start: int) -> Iterator[Arrival]:
+    def _wildcards(self, slot: Slot, start: int, is_opening: bool) -> Iterator[Arrival]:
         heard = self._heard
         for end in heard.edges[heard.token_at[start] + 1 :] if start in heard.token_at else ():
             slack, letters = _WILDCARD_SLACK * (end - start), heard.letters(start, end)
-            yield end, Path(self._grammar.start, 0, slack, (Fill(slot, start, end),), (), letters)
+            fill = Fill(slot, start, end, is_opening=is_opening)
+            yield end, Path(self._grammar.start, slack=slack, fills=(fill,), spare_letters=letters)
 
-    def _commands(self, slot: Slot, start: int) -> Iterator[Arrival]:
+    def _commands(self, slot: Slot, start: int, is_opening: bool) -> Iterator[Arrival]:
         """A delayed command is a sentence of the grammar, or "I'm leaving in five minutes" would be one."""
         if start not in self._heard.token_at:
             return
@@ -199,8 +209,8 @@ class Search:
             for path in paths if end in self._heard.token_at else ():
                 for inner in self._read(path, start, end):
                     yield end, path._replace(fills=(Fill(slot, start, end, inner=inner),))
-            if start and end == self._end and paths:
-                yield end, paths[0]._replace(fills=(), open_slot=slot)
+                if end == self._end and not (is_opening or path.has_wildcard):
+                    yield end, path._replace(fills=(), open_slot=slot)
 
     def _values(self, slot: Slot, values: State, start: int) -> Iterator[Arrival]:
         heard = self._heard

@@ -1,8 +1,8 @@
 """Judges whether heard words can be a slip for one of the grammar's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Levenshtein
@@ -13,6 +13,8 @@ from agent.core.intents.grammar import Grammar
 from agent.core.intents.sound import Sound, distance, sound_of
 from agent.core.intents.text import UNSPACED, Heard
 
+_Key = TypeVar("_Key")
+
 
 class Risk(IntEnum):
     PLAIN = 0
@@ -20,6 +22,8 @@ class Risk(IntEnum):
     LOOSE = 1
     DOUBTFUL = 2
     """The heard word may well be meant."""
+    UNLISTED = 3
+    """It may name a device or a room that is not in the lists."""
 
 
 class Edit(NamedTuple):
@@ -37,6 +41,7 @@ class Edit(NamedTuple):
 class _Span(NamedTuple):
     end: int
     key: str
+    words: tuple[str, ...]
     sound: Sound
     shorter: tuple[Sound, ...]
     """Without its first word, and without its last."""
@@ -47,9 +52,7 @@ class Slips:
         self._grammar = grammar
         self._heard = heard
         lexicon = heard.lexicon
-        self._fixed = (
-            heard.find(lexicon.negation) | heard.find(lexicon.question) | heard.find(lexicon.qualifier)
-        )
+        self._fixed = heard.find(lexicon.negation) | heard.find(lexicon.question) | heard.find(lexicon.qualifier)
         self._polar = {word for pair in lexicon.opposites for word in pair}
         self._twins = [
             ordered
@@ -63,29 +66,51 @@ class Slips:
     def at(self, state: State, position: int, in_target: bool) -> list[tuple[Edit, State]]:
         """The words that may have been said at a token's position, though they were not heard."""
         if (state, position, in_target) not in self._found:
-            self._found[state, position, in_target] = list(self._search(state, position, in_target))
+            found = list(self._search(state, position, in_target))
+            if state is not self._grammar.start and any(slot.is_target for slot in state.slots):
+                found = [(self._in_a_names_place(edit), after) for edit, after in found]
+            self._found[state, position, in_target] = found
         return self._found[state, position, in_target]
+
+    def _in_a_names_place(self, edit: Edit) -> Edit:
+        """What was heard may be a room that is not listed: "in the attic" is not "in the area"."""
+        is_small = edit.is_decisive or edit.written in self._heard.lexicon.joiners
+        return edit if edit.risk is Risk.PLAIN or is_small else edit._replace(risk=Risk.UNLISTED)
 
     def _search(self, state: State, position: int, in_target: bool) -> Iterator[tuple[Edit, State]]:
         if position not in self._spans:
             self._spans[position] = list(self._spans_at(position))
         for span in self._spans[position]:
-            near = process.extract(
-                span.sound.coarse,
-                state.coarse_sounds,
-                scorer=Levenshtein.normalized_distance,
-                score_cutoff=tuning.WORD_DISTANCE_SHARE,
-                limit=tuning.BEAM,
-            )
-            judged = {key: verdict for _, _, key in near if (verdict := self._judge(span, key, in_target))}
+            near = _near(span, state.coarse_sounds, self._share(span))
+            judged = {key: verdict for key in near if (verdict := self._judge(span, key, in_target))}
             for word, twin in self._twins if judged else ():
                 if word in judged and twin in state.words and twin != span.key:
                     rival = (judged[word][0] + tuning.TWIN_COST, Risk.LOOSE)
                     judged[twin] = min(judged.get(twin, rival), rival)
             for key, (cost, risk) in judged.items():
                 step = state.words[key]
-                is_decisive = key in self._polar or key in self._grammar.number_words
-                yield Edit(position, span.end, step.written, cost, risk, is_decisive), step.state
+                yield Edit(position, span.end, step.written, cost, risk, self._is_decisive(key)), step.state
+            if not (in_target or any(map(self._is_decisive, span.words)) or UNSPACED.match(span.key)):
+                yield from self._pairs(state, position, span)
+
+    def _pairs(self, state: State, position: int, span: _Span) -> Iterator[tuple[Edit, State]]:
+        for pair in _near(span, state.word_pairs, tuning.PAIR_DISTANCE_SHARE):
+            sound = sound_of(" ".join(pair))
+            apart = distance(span.sound, sound)
+            # With a word in common, the difference lies in the other, which must stand on its own.
+            if not set(pair).isdisjoint(span.words) or not self._polar.isdisjoint(pair):
+                continue
+            if not _fits(span, sound, apart, tuning.PAIR_DISTANCE_SHARE):
+                continue
+            if all(distance(span.sound, sound_of(word)) > apart for word in pair):
+                first = state.words[pair[0]]
+                second = first.state.words[pair[1]]
+                risk = _risk_at(apart)
+                written, cost = f"{first.written} {second.written}", len(pair) * tuning.SLIP_COST + apart
+                yield Edit(position, span.end, written, cost, risk, any(map(self._is_decisive, pair))), second.state
+
+    def _is_decisive(self, word: str) -> bool:
+        return word in self._polar or word in self._grammar.number_words
 
     def _spans_at(self, position: int) -> Iterator[_Span]:
         heard = self._heard
@@ -95,39 +120,51 @@ class Slips:
             key = heard.key[position:end]
             if not self._fixed.isdisjoint(range(position, end)) or (count and UNSPACED.search(key)):
                 return
-            parts = (heard.key[ends[0] : end], heard.key[position : ends[count - 1]]) if count else ()
-            yield _Span(end, key, sound_of(key), tuple(map(sound_of, parts)))
+            words = tuple(token.key for token in heard.tokens[first : first + count + 1])
+            sound, *shorter = (sound_of(" ".join(part)) for part in (words, words[1:], words[:-1]) if part)
+            yield _Span(end, key, words, sound, tuple(shorter))
 
     def _judge(self, span: _Span, word: str, in_target: bool) -> tuple[float, Risk] | None:
         sound = sound_of(word)
         apart = distance(span.sound, sound)
-        reach = tuning.WORD_DISTANCE_SHARE * max(len(span.sound.fine), len(sound.fine))
-        if span.key == word or apart > min(reach, tuning.WORD_DISTANCE_MAX) or self._reverses(span.key, word):
+        if span.key == word or not _fits(span, sound, apart, self._share(span)) or self._reverses(span.key, word):
             return None
-        # A word that brings the span no nearer is an extra word, not part of a slip.
-        if any(distance(shorter, sound) <= apart for shorter in span.shorter):
+        if len(span.words) > 1 and apart > tuning.KNOWN_WORD_DISTANCE and self._is_meant(span, word):
             return None
         risk = self._risk(span.key, word, apart, in_target)
         return None if risk is None else (tuning.SLIP_COST + apart, risk)
 
+    def _is_meant(self, span: _Span, word: str) -> bool:
+        # "And lock" must have "unlock" as a rival.
+        if any((heard, word) in self._twins for heard in span.words):
+            return False
+        return any(map(self._is_decisive, span.words)) or self._grammar.words.issuperset(span.words)
+
+    def _share(self, span: _Span) -> float:
+        is_joiner = span.key in self._heard.lexicon.joiners
+        return tuning.JOINER_DISTANCE_SHARE if is_joiner else tuning.WORD_DISTANCE_SHARE
+
     def _reverses(self, heard: str, word: str) -> bool:
         if heard in self._polar and word in self._polar:
             return True
-        return any(
-            heard == prefix + word or word == prefix + heard for prefix in self._heard.lexicon.reversers
-        )
+        reversers = self._heard.lexicon.reversers
+        return any(heard == prefix + word or word == prefix + heard for prefix in reversers)
 
     def _risk(self, heard: str, word: str, apart: float, in_target: bool) -> Risk | None:
+        """None if the heard word means something of its own."""
         grammar = self._grammar
-        if heard in grammar.number_words and word in grammar.number_words:
-            return None if in_target else Risk.DOUBTFUL
-        is_meaningful = heard in self._polar or heard in grammar.number_words
-        if apart == 0 or (not is_meaningful and self._is_plain(heard, word, apart)):
+        if heard in grammar.number_words and apart > 0:
+            return Risk.DOUBTFUL if word in grammar.number_words and not in_target else None
+        if apart == 0 or (not self._is_decisive(heard) and self._is_plain(heard, word, apart)):
             return Risk.PLAIN
         if in_target:
-            return None if is_meaningful or heard in grammar.words else Risk.DOUBTFUL
-        is_meant = heard in grammar.value_words or (heard in self._polar and heard in grammar.words)
-        return Risk.DOUBTFUL if is_meant and heard not in self._heard.lexicon.joiners else Risk.LOOSE
+            return None if self._is_decisive(heard) or heard in grammar.words else Risk.UNLISTED
+        if heard in grammar.words and heard not in self._heard.lexicon.joiners:
+            if apart > tuning.KNOWN_WORD_DISTANCE:
+                return None
+            if heard in grammar.value_words or self._is_decisive(heard):
+                return Risk.DOUBTFUL
+        return _risk_at(apart)
 
     def _is_plain(self, heard: str, word: str, apart: float) -> bool:
         joiners = self._heard.lexicon.joiners
@@ -135,11 +172,24 @@ class Slips:
             return True
         if heard in self._grammar.value_words:
             return False
-        is_typo = (
-            len(word) >= tuning.TYPO_MIN_LETTERS and heard[0] == word[0] and OSA.distance(heard, word) == 1
-        )
-        return (
-            is_typo
-            or apart <= tuning.SOUND_ALIKE_DISTANCE
-            or (sorted(heard) == sorted(word) and apart <= 2 and OSA.distance(heard, word) == 1)
-        )
+        is_long = len(word) >= tuning.TYPO_MIN_LETTERS and heard[0] == word[0]
+        is_typo = OSA.distance(heard, word) == 1 and (is_long or sorted(heard) == sorted(word))
+        return is_typo or apart <= tuning.SOUND_ALIKE_DISTANCE
+
+
+def _near(span: _Span, sounds: Mapping[_Key, str], share: float) -> list[_Key]:
+    """A quick first cut, as a list can hold thousands of words."""
+    found = process.extract(
+        span.sound.coarse, sounds, scorer=Levenshtein.normalized_distance, score_cutoff=share, limit=tuning.BEAM
+    )
+    return [key for _, _, key in found]
+
+
+def _fits(span: _Span, sound: Sound, apart: float, share: float) -> bool:
+    reach = min(share * max(len(span.sound.fine), len(sound.fine)), tuning.WORD_DISTANCE_MAX)
+    # A word that brings the span no nearer is an extra word, not part of a slip.
+    return apart <= reach and all(distance(shorter, sound) > apart for shorter in span.shorter)
+
+
+def _risk_at(apart: float) -> Risk:
+    return Risk.DOUBTFUL if apart > tuning.DOUBTFUL_DISTANCE else Risk.LOOSE

@@ -10,6 +10,8 @@ from rapidfuzz.distance import Levenshtein
 _ENGLISH_SPELLING = [
     (re.compile(pattern), sound)
     for pattern, sound in [
+        (r"^two$", "to"),
+        (r"^one$", "won"),
         (r"^kn", "n"),
         (r"^wr", "r"),
         (r"^wh(?=o)", "h"),
@@ -31,7 +33,10 @@ _ENGLISH_SPELLING = [
         (r"(.)\1", r"\1"),
     ]
 ]
+# Korean speakers no longer tell these vowels apart.
+_KOREAN_SPELLING = [(re.compile("oe"), "we"), (re.compile("ae"), "e")]
 _SIMILAR = str.maketrans("eioubdgvzmCSTj", "aaaaptkfsnsstS")
+_DOUBLED = re.compile(r"(.)\1")
 _VOWELS = re.compile("a+")
 
 
@@ -43,9 +48,12 @@ class Sound(NamedTuple):
 
 @lru_cache(maxsize=32768)
 def sound_of(key: str) -> Sound:
-    fine = anyascii(key).lower()
-    if key.isascii():
-        for spelling, sound in _ENGLISH_SPELLING:
+    """Of a word, or of several with spaces between."""
+    if " " in key:
+        fine = _DOUBLED.sub(r"\1", "".join(sound_of(word).fine for word in key.split()))
+    else:
+        fine = anyascii(key).lower()
+        for spelling, sound in _ENGLISH_SPELLING if key.isascii() else _KOREAN_SPELLING:
             fine = spelling.sub(sound, fine)
     return Sound(fine, _VOWELS.sub("a", fine.translate(_SIMILAR)))
 

@@ -17,9 +17,7 @@ _UNSPACED = CJK + "\u0e01-\u0e4e"
 # Python's \w leaves out accents and vowel signs.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0ddf"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[{_MARKS}])"
-_TOKEN = re.compile(
-    rf"(?P<number>{NUMBER})|(?P<letters>(?:['’]?{_LETTER})+)|[{_UNSPACED}%％°+&]|(?<=\d)[/:~-](?=\d)"
-)
+_TOKEN = re.compile(rf"(?P<number>{NUMBER})|(?P<letters>(?:['’]?{_LETTER})+)|[{_UNSPACED}%％°+&]|(?<=\d)[/:~-](?=\d)")
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _LETTERS_PER_SYLLABLE = 2.5
 
@@ -38,11 +36,7 @@ def tokenize(text: str, language: str) -> list[Token]:
     for found in _TOKEN.finditer(text):
         number = parse_number(found[0]) if found["number"] else None
         forms = () if number is None else spoken_forms(number, language)
-        key = (
-            key_of(forms[0], language)
-            if forms and not re.search(r"\d", forms[0])
-            else _fold(found[0], language)
-        )
+        key = key_of(forms[0], language) if forms and not re.search(r"\d", forms[0]) else _fold(found[0], language)
         tokens.append(Token(key, found.start(), found.end(), bool(found["letters"]), number))
     return tokens
 
@@ -73,8 +67,7 @@ class Heard:
         self.token_at = {position: index for index, position in enumerate(self.edges)}
         self._letters = [0, *accumulate(_LETTERS_PER_SYLLABLE if UNSPACED.match(c) else 1 for c in self.key)]
         self.spoken = "".join(
-            " " * (index > 0 and self.starts_word(index)) + token.key
-            for index, token in enumerate(self.tokens)
+            " " * (index > 0 and self.starts_word(index)) + token.key for index, token in enumerate(self.tokens)
         )
         """The keys, spaced as they were heard. A lexicon's patterns see this."""
 

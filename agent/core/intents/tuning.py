@@ -7,8 +7,10 @@ A margin is a difference of natural log probabilities.
 HEARD_MARGIN_PER_LETTER = 0.25
 """How much less likely than the heard text a mend may be. A long sentence that fits is evidence itself."""
 HEARD_MARGIN_MAX = 12.0
-DOUBTFUL_HEARD_MARGIN = 1.0
-"""The same, where the heard word may well be meant: an unlisted device, another number or value."""
+DOUBTFUL_HEARD_MARGIN = 2.0
+"""The same, where the heard word may well be meant: another number or value, or a word far from the new."""
+UNLISTED_HEARD_MARGIN = -0.5
+"""Where it may name a device or room that is not listed, the audio must prefer the mend."""
 RIVAL_MARGIN = 0.7
 """The lead that a mend needs over one with other slots."""
 OPPOSITE_MARGIN = 3.0
@@ -38,11 +40,19 @@ OPENING_BUDGET = 2.5
 LIST_BUDGET = 4.0
 UNFINISHED_BUDGET = 1.5
 WORD_DISTANCE_SHARE = 0.6
+JOINER_DISTANCE_SHARE = 0.7
+"""Whisper falls back on small words, so a heard one says less: "and I get"."""
 WORD_DISTANCE_MAX = 3.0
+DOUBTFUL_DISTANCE = 2.0
+KNOWN_WORD_DISTANCE = 1.0
+"""How far a heard word that the grammar has may be from another."""
 MAX_JOINED_WORDS = 3
 """Heard words that may stand for one: sweet enter."""
+PAIR_DISTANCE_SHARE = 0.4
+"""For two words that were heard as one, or parted in the wrong place: a nice cream, an ice cream."""
 SLIP_COST = 0.25
-JOINER_COST = 0.6
+MISSING_JOINER_COST = 0.6
+EXTRA_JOINER_COST = 0.9
 TWIN_DISTANCE = 2.0
 """Opposites that sound this close are each offered wherever the other is."""
 TWIN_COST = 0.75

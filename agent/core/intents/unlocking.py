@@ -10,7 +10,7 @@ from agent.core.intents.schema import ListValue
 from agent.core.intents.text import Heard, key_of
 
 _NAME_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ASKS = frozenset({"get", "is", "check", "query", "status", "state"})
+_ASKS = frozenset({"is", "query", "status", "check"})
 _SECURES = frozenset({"lock", "close", "shut", "secure"})
 _SWITCHES = frozenset({"HassTurnOn", "HassTurnOff", "HassToggle", "HassOpenCover", "HassSetPosition"})
 # A relay or a script that is named after a door works it, and either way may open it.
@@ -32,11 +32,13 @@ class Guard:
             return self.opens(reading.inner, heard)
         intent, slots = reading.meaning.intent, reading.slots
         intent_words = {word.lower() for word in _NAME_WORDS.findall(intent)}
-        if "unlock" in intent_words or ("open" in intent_words - _ASKS and intent_words & WAYS_IN):
-            return not intent_words & _ASKS
-        if reading.meaning.is_custom and not intent_words & _ASKS and self._asks_in_words(reading, heard):
+        if intent_words & _ASKS or intent.startswith(("Get", "HassGet")):
+            return False
+        if "unlock" in intent_words or ("open" in intent_words and intent_words & WAYS_IN):
             return True
-        if intent_words & (_ASKS | _SECURES) or (intent.startswith("Hass") and intent not in _SWITCHES):
+        if reading.meaning.is_custom and heard.find(heard.lexicon.unlocking):
+            return True
+        if intent_words & _SECURES or (intent.startswith("Hass") and intent not in _SWITCHES):
             return False
         return any(_is_opened(kind, intent, slots) for kind in self._targets(reading))
 
@@ -45,9 +47,6 @@ class Guard:
         if heard.find(heard.lexicon.unlocking):
             return True
         return not heard.find(heard.lexicon.question) and any(name in heard.key for name in self._ways_in)
-
-    def _asks_in_words(self, reading: Reading, heard: Heard) -> bool:
-        return bool(heard.find(heard.lexicon.unlocking))
 
     def _targets(self, reading: Reading) -> list[Kind]:
         known = reading.context | reading.slots
@@ -64,9 +63,7 @@ class Guard:
         """The way in that these describe, if they do."""
         if domain == "lock":
             return [Kind("lock")]
-        if domain in ("cover", None) and (
-            device_class in WAYS_IN or (domain and not name and not device_class)
-        ):
+        if domain in ("cover", None) and (device_class in WAYS_IN or (domain and not name and not device_class)):
             return [Kind("cover", device_class)]
         if not name or not (domain in _RELAYS or (domain in ("cover", None) and not device_class)):
             return []

@@ -46,7 +46,8 @@ def _apply(grammar: Grammar, heard: Heard, edits: Sequence[Edit], start: int, en
 def _in_the_style_of(old: str, new: str, grammar: Grammar) -> str:
     if old.isdigit():
         return str(grammar.number_words.get(key_of(new, grammar.language), new))
-    if old[0].isupper():
+    # One capital alone is "I", which says nothing of the style.
+    if old[0].isupper() and old[1:2].isalpha():
         return _capitalised(new)
     return new.lower() if new.istitle() and len(new) > 1 else new
 
