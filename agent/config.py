@@ -76,7 +76,7 @@ def _topic_level(text: str) -> str:
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context or Path()
-    return folder / path.expanduser()
+    return (folder / path.expanduser()).absolute()
 
 
 def _existing(path: Path) -> Path:
@@ -87,7 +87,7 @@ def _existing(path: Path) -> Path:
 
 def _model(name: str, info: ValidationInfo) -> str:
     folder = _beside_config(Path(name), info)
-    return str(_existing(folder).absolute()) if name.startswith(("/", ".", "~")) or folder.is_dir() else name
+    return str(_existing(folder)) if name.startswith(("/", ".", "~")) or folder.is_dir() else name
 
 
 Language = Annotated[str, AfterValidator(_language_tag)]
@@ -116,7 +116,7 @@ class Section(BaseModel):
 class SourceConfig(Section):
     name: Annotated[str, AfterValidator(_topic_level)] = Field(default_factory=socket.gethostname)
     input: str = "mic"
-    channel: int | None = Field(None, ge=0)
+    channel: int | None = Field(default=None, ge=0)
 
     @field_validator("name")
     @classmethod
@@ -143,7 +143,7 @@ PhraseOrText = Annotated[Phrase, BeforeValidator(lambda v: {"text": v} if isinst
 
 class WakeConfig(Section):
     phrases: tuple[PhraseOrText, ...] = (Phrase(text="jarvis"),)
-    sensitivity: float = Field(0.5, ge=0, le=1)
+    sensitivity: float = Field(default=0.5, ge=0, le=1)
 
 
 class KeywordsConfig(Section):

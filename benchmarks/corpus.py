@@ -17,6 +17,11 @@ Part = Literal["tune", "test"]
 TEST_PERCENT = {"wake": 30, "read_en": 35, "read_en_untranscribed": 40, "read_ko": 100, "home": 100}
 ENERGY_FRAME = 2048
 """Picovoice's benchmarks set the noise ratio between the loudest frames of this size."""
+LEVEL_FRAME = 160
+SPEECH_RANGE_DB = 35
+ABOVE_FLOOR_DB = 10
+CLICK_GAP_FRAMES = 20
+CLICK_FRAMES = 12
 
 
 @dataclass(frozen=True)
@@ -94,3 +99,35 @@ def _loudest_energy(audio: Audio) -> float:
 def hush(seconds: float, rng: np.random.Generator) -> Audio:
     """Padding: low noise, as no microphone gives digital silence."""
     return rng.normal(0, 3e-4, samples(seconds)).astype(np.float32)
+
+
+def speech_span(clean: Audio) -> tuple[int, int]:
+    """The first and last sample of speech in a clean clip, by level alone, so that no system under test decides it."""
+    levels = 10 * np.log10(
+        (clean[: len(clean) // LEVEL_FRAME * LEVEL_FRAME].reshape(-1, LEVEL_FRAME) ** 2).mean(1) + 1e-12
+    )
+    threshold = max(np.percentile(levels, 97) - SPEECH_RANGE_DB, np.percentile(levels, 10) + ABOVE_FLOOR_DB)
+    loud = np.flatnonzero(levels > min(threshold, levels.max() - ABOVE_FLOOR_DB))
+    runs = np.split(loud, np.flatnonzero(np.diff(loud) > CLICK_GAP_FRAMES) + 1)
+    # A click or a breath stands apart, and is short or faint.
+    runs = [run for run in runs if len(run) >= CLICK_FRAMES and levels[run].max() > levels.max() - 20] or runs
+    return int(runs[0][0] * LEVEL_FRAME), int((runs[-1][-1] + 1) * LEVEL_FRAME)
+
+
+def trimmed(clip: Clip) -> Audio:
+    """From just before the speech to its last sample."""
+    audio = clip.audio()
+    start, end = speech_span(audio)
+    return audio[max(0, start - samples(0.05)) : end]
+
+
+def at_level_of(audio: Audio, other: Audio) -> Audio:
+    return audio * np.float32(np.sqrt(_loudest_energy(other) / _loudest_energy(audio)))
+
+
+def wake_clips(phrase: str, part: Part) -> list[Clip]:
+    return [clip for clip in clips("wake", part) if clip.text == phrase]
+
+
+def room_noises(part: Part) -> list[Audio]:
+    return [noises(part)[f"long/{name}.opus"] for name in ("kitchen", "cafe")]

@@ -9,7 +9,10 @@ from agent.core.audio import FRAME, Samples, samples
 
 START_PROBABILITY = 0.5
 CONTINUE_PROBABILITY = 0.4
-STIR_PROBABILITY = 0.25
+STIR_PROBABILITY = 0.15
+STIR_RISE = 0.05
+BABBLE_MARGIN = 0.15
+"""The voice detector takes a crowd's babble for speech, but is less sure of it than of the speaker."""
 SEAM_PAUSE = 3 * FRAME
 REMEMBERED_PAUSES = 32
 
@@ -80,6 +83,7 @@ class Endpointer:
         self._caller = caller
         self._last_loud = now
         self._in_speech = False
+        self._probability = self._surest = 0.0
         self._pauses: deque[tuple[Samples, Samples]] = deque(maxlen=REMEMBERED_PAUSES)
 
     @property
@@ -94,25 +98,32 @@ class Endpointer:
     def feed(self, sound: Sound) -> None:
         self.now += FRAME
         voiced = sound.probability >= (CONTINUE_PROBABILITY if self._in_speech else START_PROBABILITY)
-        loud = voiced and (self._caller is None or self._caller.is_loud(sound))
+        self._surest = max(self._surest, sound.probability)
+        loud = voiced and self._is_own(sound)
         if loud:
             self._last_loud = self.now
         faint_for = self.now - self._last_loud
         patience = SOFT_ENDING if self.drowned else FAINT_PATIENCE
         self._in_speech = voiced
-        self.stirring = loud or (not voiced and not self.drowned and sound.probability >= STIR_PROBABILITY)
+        rising = sound.probability >= max(STIR_PROBABILITY, self._probability + STIR_RISE)
+        self.stirring = rising and not self.drowned
+        self._probability = sound.probability
         if loud or (voiced and self.start is not None and faint_for <= patience):
             self._extend()
         elif voiced:
             self.end = min(self.end, self._last_loud + SOFT_ENDING)
 
     def would_resume(self, sound: Sound) -> bool:
-        return sound.is_speech and (self._caller is None or self._caller.is_loud(sound))
+        return sound.is_speech and self._is_own(sound)
 
     def seam(self, earliest: Samples) -> Samples | None:
         """The middle of the longest pause since `earliest`: a place to cut that is inside no word."""
         pauses = [(end - start, (start + end) // 2) for start, end in self._pauses if start >= earliest]
         return max(pauses)[1] if pauses else None
+
+    def _is_own(self, sound: Sound) -> bool:
+        near_sure = sound.probability >= self._surest - BABBLE_MARGIN
+        return near_sure and (self._caller is None or self._caller.is_loud(sound))
 
     def _extend(self) -> None:
         frame_start = self.now - FRAME

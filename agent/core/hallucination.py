@@ -6,17 +6,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.core.audio import Samples, seconds
+from agent.core.audio import Samples, samples, seconds
 from agent.core.words import Decode, Word, is_spaced, keys, letters
 
-SURE_VOICE = 0.9
-"""Silero's peak on nearly all real speech, and on little else."""
-NO_SPEECH_LIMIT = 0.6
+LONG_SPEECH = samples(1.3)
+PROBABILITY_FLOOR = 1e-3
 MAX_LETTERS_PER_SECOND = 32
 MAX_SYLLABLE_BLOCKS_PER_SECOND = 14
 LOOP_WORDS = 3
 LOOP_CHARACTERS = 5
-ECHO_WORDS = 4
+ECHO_PHRASES = 3
 MIN_CONFIDENCE = 0.4
 
 # A logistic fit of the share of right words on the mean log probability.
@@ -44,7 +43,13 @@ class Evidence:
     """From the first frame of speech to the last."""
     voice: float
     """How sure the voice detector was at its best, from 0 to 1."""
-    prompt: str
+    language: float
+    """Whisper's probability that this is a language it was told to expect. On noise it cannot tell."""
+    prompt: str = ""
+    confirmed: bool = False
+    """Two decodes gave this text."""
+    spotted: bool = False
+    """The keyword CNN heard this very word."""
 
 
 def confidence(words: Sequence[Word]) -> float:
@@ -62,24 +67,41 @@ def repeats_from(decode: Decode) -> int | None:
 
 
 def loops(decode: Decode) -> bool:
-    """People repeat a few words. A loop runs into the token limit, or is half repeats."""
+    """People repeat a few words. A loop runs into the token limit, doubles the text, or is half repeats."""
     said = keys(decode.words)
     pairs = Counter(zip(said, said[1:], strict=False))  # noqa: RUF007
     in_repeats = sum(count for count in pairs.values() if count > 1)
-    return decode.end_log_prob is None or (repeats_from(decode) is not None and 2 * in_repeats > len(said))
+    said_twice = bool(said) and said == 2 * said[: len(said) // 2]
+    return (
+        decode.end_log_prob is None or said_twice or (repeats_from(decode) is not None and 2 * in_repeats > len(said))
+    )
+
+
+def speech_odds(evidence: Evidence) -> float:
+    """Log odds that this is speech: a logistic fit on single words against noise that passed the voice detectors."""
+    decode = evidence.decode
+    if not decode.words:
+        return -math.inf
+    return (
+        1.66 * _logit(evidence.voice)
+        - 0.97 * _logit(decode.no_speech)
+        + 0.86 * _logit(evidence.language)
+        + 1.31 * decode.log_probs[0]
+        # The voice detector grows sure of real speech as it goes on, but not of music or babble.
+        - 3.0 * (evidence.speech > LONG_SPEECH)
+        - 1.52 * bool(FILLER.fullmatch(letters(decode.text)))
+        + 0.46 * evidence.confirmed
+        + 3.0 * evidence.spotted
+        - 1.3
+    )
+
+
+def _logit(probability: float) -> float:
+    return math.log((probability + PROBABILITY_FLOOR) / (max(0, 1 - probability) + PROBABILITY_FLOOR))
 
 
 def no_speech(evidence: Evidence) -> bool:
-    decode = evidence.decode
-    if not decode.words:
-        return True
-    doubts = (
-        evidence.voice < SURE_VOICE,
-        decode.no_speech > NO_SPEECH_LIMIT / 2,
-        decode.no_speech > NO_SPEECH_LIMIT,
-        decode.mean_log_prob < -1,
-    )
-    return sum(doubts) >= 2
+    return speech_odds(evidence) < 0
 
 
 def repetition(evidence: Evidence) -> bool:
@@ -97,16 +119,13 @@ def too_many_words(evidence: Evidence) -> bool:
 def echoed_prompt(evidence: Evidence) -> bool:
     said = letters(evidence.decode.text)
     phrases = [letters(phrase) for phrase in re.split("[,，]", evidence.prompt)]
-    if said not in "".join(phrases):
-        return False
-    spans_phrases = not any(said in phrase for phrase in phrases)
-    return (spans_phrases and len(evidence.decode.words) >= ECHO_WORDS) or evidence.voice < SURE_VOICE
+    # "Kitchen, bed light" can be said. A run of three phrases in the prompt's own order is read off it.
+    runs = ("".join(phrases[at : at + ECHO_PHRASES]) for at in range(len(phrases) - ECHO_PHRASES + 1))
+    return said in "".join(phrases) and any(run in said for run in runs)
 
 
 def stock_phrase(evidence: Evidence) -> bool:
-    said = letters(evidence.decode.text)
-    weak = evidence.voice < SURE_VOICE or evidence.decode.no_speech > NO_SPEECH_LIMIT / 2
-    return bool(SIGN_OFF.search(said) or (weak and FILLER.fullmatch(said)))
+    return bool(SIGN_OFF.search(letters(evidence.decode.text)))
 
 
 def low_confidence(evidence: Evidence) -> bool:

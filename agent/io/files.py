@@ -21,10 +21,14 @@ def stream_file(path: Path, channel: int | None = None) -> Iterator[Audio]:
         with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
             yield from _decode(container, path, channel)
     except av.FFmpegError as error:
-        raise HarkenError(f"Cannot read {path}: it is not audio, or it is damaged.") from error
+        raise _unreadable(path, "it is not audio, or it is damaged") from error
     except OSError as error:
-        cause = "it is empty" if path.is_file() and not path.stat().st_size else error.strerror
-        raise HarkenError(f"Cannot read {path}: {cause}.") from error
+        raise _unreadable(path, error.strerror) from error
+
+
+def _unreadable(path: Path, cause: str | None) -> HarkenError:
+    empty = path.is_file() and not path.stat().st_size
+    return HarkenError(f"Cannot read {path}: {'it is empty' if empty else cause}.")
 
 
 def read_file(path: Path) -> Audio:
@@ -33,7 +37,7 @@ def read_file(path: Path) -> Audio:
 
 def _decode(container: av.container.InputContainer, path: Path, channel: int | None) -> Iterator[Audio]:
     if not container.streams.audio:
-        raise HarkenError(f"Cannot read {path}: it holds no audio.")
+        raise _unreadable(path, "it holds no audio")
     stream = container.streams.audio[0]
     to_float = av.AudioResampler(format="flt")
     framer = None
@@ -48,7 +52,7 @@ def _decode(container: av.container.InputContainer, path: Path, channel: int | N
             for converted in to_float.resample(frame):
                 yield from framer.feed(np.asarray(converted.to_ndarray(), np.float32).reshape(-1, channels))
     if framer is None:
-        raise HarkenError(f"Cannot read {path}: it holds no audio.")
+        raise _unreadable(path, "it holds no audio")
     yield from framer.flush()
     stated_seconds = (container.duration or 0) / av.time_base
     if cut_short or stated_seconds - decoded_seconds > max(MISSING_SECONDS, stated_seconds / 10):

@@ -17,7 +17,7 @@ class Checkpoint:
     """Reads one tensor at a time, and sets it on a layer of the spec."""
 
     def __init__(self, folder: Path) -> None:
-        files = [safe_open(path, framework="numpy") for path in sorted(folder.glob("model*.safetensors"))]
+        files: list[Any] = [safe_open(path, framework="numpy") for path in sorted(folder.glob("model*.safetensors"))]
         self._file_of = {name: file for file in files for name in file.keys()}  # noqa: SIM118
 
     def tensor(self, name: str) -> Any:

@@ -30,6 +30,8 @@ ENCODER_HOP: Samples = 2 * MEL_HOP
 FULL_MEL_FRAMES = 3000
 PEAK = 0.5
 SILENCE = samples(0.2)
+LEAST_MEL_FRAMES = 480
+"""On a shorter input Whisper doubts that one word is speech, or says it twice."""
 NEAR_TAIL_FRAMES = 64
 FAR_TAIL_FRAMES = 65
 """The two tails exceed 128 frames, since CTranslate2 takes an encoding of 80 or 128 frames for a spectrogram."""
@@ -81,7 +83,8 @@ class Whisper:
     def _encode(self, audio: Audio, padding: Padding) -> Floats:
         level = np.float32(PEAK / max(1e-6, np.abs(audio).max(initial=0)))
         mel = self._stock.feature_extractor(np.pad(audio * level, (0, SILENCE)))
-        mel = np.pad(mel, ((0, 0), (0, padding)))[None, :, :FULL_MEL_FRAMES]
+        blank = padding and max(padding, LEAST_MEL_FRAMES - mel.shape[1])
+        mel = np.pad(mel, ((0, 0), (0, blank)))[None, :, :FULL_MEL_FRAMES]
         return np.array(self.model.encode(_view(mel)))[0]  # type: ignore[no-any-return]
 
     def _encode_reference(self) -> Floats:
@@ -117,6 +120,8 @@ class Window:
 
     @cached_property
     def _language_probabilities(self) -> dict[str, float]:
+        if not self._whisper.model.is_multilingual:
+            return {"<|en|>": 1.0}
         return dict(self._whisper.model.detect_language(_view(self._encoding[None]))[0])
 
     def language_probability(self, language: str) -> float:

@@ -8,12 +8,15 @@ from agent.core.audio import Samples
 from agent.core.hallucination import loops
 from agent.core.intents import Command, Refusal, Scorer
 from agent.core.words import Word, join, rival_texts, sounds_complete
-from agent.pipeline.recognizer import Reading, is_doubtful
+from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 from agent.pipeline.transcriber import Transcriber
 
 TRUSTED_COMMAND_MEAN = -0.5
 """Spelling out a sentence of the grammar is evidence too, so such a draft may score lower than other text."""
+
+BARE_NEGATION_WORDS = 3
+"""After "please don't" the rest is awaited, or it would act as an utterance of its own."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,11 @@ class Outcome:
     def is_finished_command(self) -> bool:
         return self.first.settled and isinstance(self.first.meaning, Command) and self.first.meaning.finished
 
+    @property
+    def is_nothing(self) -> bool:
+        """Whether this can be forgotten. Speech that was not understood cannot: it may have been "don't"."""
+        return not self.final.words or self.final.objection == "no_speech"
+
     @cached_property
     def invites_more(self) -> bool:
         """Whether the speaker seems to be hesitating in the middle of a sentence."""
@@ -69,17 +77,17 @@ class Outcome:
             return False
         if isinstance(first.meaning, Command):
             return not first.meaning.finished and not sounds_complete(text)
+        if first.meaning == Refusal("negated") and len(first.words) <= BARE_NEGATION_WORDS:
+            return True
         language = first.reading.decode.language
         return not sounds_complete(text) or bool(self._matcher and self._matcher.is_unfinished(text, language))
 
     def _understand(self, reading: Reading, mend: bool) -> Understanding:
         words = self._transcriber.words(reading)
         decode = reading.decode
-        if objection := self._transcriber.objection(reading, self.end):
-            hopeless = objection == "no_speech" and not self._transcriber.is_surely_speech(self.end)
-            return Understanding(reading, words, objection, None, settled=hopeless or not decode.words)
-        understanding = Understanding(reading, words, None, None, settled=not is_doubtful(reading))
-        if self._matcher is None:
+        verdict = self._transcriber.judge(reading, self.end)
+        understanding = Understanding(reading, words, verdict.objection, None, settled=not verdict.doubtful)
+        if verdict.objection or self._matcher is None:
             return understanding
         needs_mending = False
 
@@ -95,7 +103,7 @@ class Outcome:
             return replace(understanding, meaning=meaning)
         if self._is_contested(meaning, words, decode.language):
             return replace(understanding, meaning=Refusal("ambiguous"), settled=False)
-        trusted = decode.mean_log_prob > TRUSTED_COMMAND_MEAN and not loops(decode)
+        trusted = verdict.surely_speech and decode.mean_log_prob > TRUSTED_COMMAND_MEAN and not loops(decode)
         return replace(understanding, meaning=meaning, settled=trusted)
 
     def _is_contested(self, command: Command, words: Sequence[Word], language: str) -> bool:

@@ -19,11 +19,6 @@ ENGLISH_TOKENS_PER_SECOND = 7
 OTHER_TOKENS_PER_SECOND = 14
 DRAFT_TOKEN_SLACK = 1.4
 
-DOUBTFUL_MEAN = -0.35
-DOUBTFUL_TOKEN = -1.6
-"""A word dropped at either end shows as a weak first token or a weak end of text."""
-MIN_TOKENS_PER_SECOND = 1.5
-
 EFFORT_NOTES = {
     Effort.FULL: "This machine keeps up again: partials and second looks are on.",
     Effort.NO_PARTIALS: "This machine decodes slowly, so partials are off. A smaller speech.model is faster.",
@@ -41,16 +36,8 @@ class Reading:
     cue: Cue
     other_languages: tuple[str, ...] = ()
     """Those that the speech could also be in, likeliest first."""
-
-
-def is_doubtful(reading: Reading) -> bool:
-    decode = reading.decode
-    return (
-        loops(decode)
-        or decode.mean_log_prob < DOUBTFUL_MEAN
-        or min(decode.log_probs) < DOUBTFUL_TOKEN
-        or len(decode.log_probs) < MIN_TOKENS_PER_SECOND * seconds(reading.window.length)
-    )
+    draft: "Reading | None" = None
+    """Set on a second look."""
 
 
 class Recognizer:
@@ -90,9 +77,9 @@ class Recognizer:
             self._record(window.length, window.encode_seconds + time.monotonic() - started)
         return Reading(decode, window, cue)
 
-    def second_look(self, audio: Audio, draft: Reading) -> Reading:
+    def second_look(self, audio: Audio, draft: Reading, cue: Cue) -> Reading:
         """With the larger model, or else with more padding."""
-        cue, known = draft.cue, draft.decode.words
+        known = draft.decode.words
         limit = _token_limit(len(audio), cue)
         trusted_length = not loops(draft.decode) and len(draft.decode.log_probs) >= limit / 3
         with self._turn:
@@ -102,12 +89,14 @@ class Recognizer:
                 close_limit = round(len(draft.decode.log_probs) * DRAFT_TOKEN_SLACK) + SPARE_TOKENS
                 decode = window.decode(cue, min(limit, close_limit) if trusted_length else limit)
                 if not loops(decode):
-                    return Reading(decode, window, cue)
+                    return Reading(decode, window, cue, draft=draft)
                 if trusted_length and repeats_from(decode) is not None:
                     once = decode.words[: covering_length(decode.words, known)]
-                    return Reading(replace(decode, words=once, end_log_prob=draft.decode.end_log_prob), window, cue)
+                    return Reading(
+                        replace(decode, words=once, end_log_prob=draft.decode.end_log_prob), window, cue, draft=draft
+                    )
             window = self.quick.hear(audio, Padding.ROOMY)
-            return Reading(window.decode(cue, limit), window, cue)
+            return Reading(window.decode(cue, limit), window, cue, draft=draft)
 
     def score(self, window: Window, texts: Sequence[str], cue: Cue) -> list[float]:
         with self._turn:

@@ -79,8 +79,9 @@ class Session:
         now = self._tape.now
         match message:
             case Lost(length):
-                span = {"start": seconds(now), "end": seconds(now + length)}
-                self._emit(Gap(source=self._room.name, reason="overflow", **span))
+                self._emit(
+                    Gap(source=self._room.name, reason="overflow", start=seconds(now), end=seconds(now + length))
+                )
                 self.abort("gap", skip=length)
             case Mute(on) if on != self._muted:
                 self._muted, self._listen_wanted = on, False

@@ -3,23 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.core import hallucination
 from agent.core.agreement import agreed_length
 from agent.core.audio import FRAME, Samples, samples
-from agent.core.diagnosis import fault
 from agent.core.language import likely_languages
 from agent.core.phrases import after_phrase
 from agent.core.words import Word, join
 from agent.models.whisper import Cue
-from agent.pipeline.recognizer import Reading, is_doubtful
+from agent.pipeline.judge import Span, Verdict, judge
+from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 
 CONTEXT_WORDS = 24
 AGREEMENT_STEP = samples(1.5)
 SEAM_SEARCH = 2 * FRAME
 LONGEST_SCORED = samples(15)
-UNCLEAR = ("no_speech", "repetition", "low_confidence")
-"""Objections that a bad microphone can explain."""
 
 
 class Transcriber:
@@ -37,6 +34,7 @@ class Transcriber:
         self._recognizer = room.engine.recognizer
         self._origin = self.window_start = start
         self._lead = lead
+        self._lead_end = room.tape.now if lead else start
         self._context = context
         self.language = language
         self.committed: list[Word] = []
@@ -46,29 +44,26 @@ class Transcriber:
 
     def draft(self, end: Samples, language: str | None = None) -> Reading:
         window = self._recognizer.hear(self._room.tape.audio(self.window_start, end))
+        span = self._span(end)
         ranked = [language or self.language or self._room.language]
         languages = self._room.engine.config.speech.languages
         if not (language or self.language) and len(languages) > 1:
             probabilities = self._recognizer.language_probabilities(window, languages)
-            ranked = likely_languages(probabilities, self._room.language, self._speech(end))
-        reading = self._recognizer.draft(window, self._cue(ranked[0]))
+            ranked = likely_languages(probabilities, self._room.language, span.speech)
+        # Whisper reads a prompt back on noise, so it gets one only for what is plainly speech.
+        reading = self._recognizer.draft(window, self._cue(ranked[0], expecting=span.is_plainly_speech))
         return replace(reading, other_languages=tuple(ranked[1:]))
 
     def second_look(self, end: Samples, draft: Reading) -> Reading:
         if not self._recognizer.has_time_for_second_look:
             return draft
-        return self._recognizer.second_look(self._room.tape.audio(self.window_start, end), draft)
+        expecting = self._span(end).is_plainly_speech or self.judge(draft, end).surely_speech
+        cue = self._cue(draft.cue.language, expecting)
+        return self._recognizer.second_look(self._room.tape.audio(self.window_start, end), draft, cue)
 
-    def objection(self, reading: Reading, end: Samples) -> str | None:
+    def judge(self, reading: Reading, end: Samples) -> Verdict:
         decode = replace(reading.decode, words=self._new_words(reading.decode.words))
-        prompt = self._room.engine.prompt(self._room.name, decode.language)
-        reason = hallucination.objection(hallucination.Evidence(decode, self._speech(end), self._voice(end), prompt))
-        if reason in UNCLEAR and decode.words and self.is_surely_speech(end):
-            return fault(self._room.tape.audio(self.window_start, end)) or reason
-        return reason
-
-    def is_surely_speech(self, end: Samples) -> bool:
-        return self._voice(end) >= hallucination.SURE_VOICE
+        return judge(self._room, replace(reading, decode=decode), self._span(end))
 
     def words(self, reading: Reading, timed: bool = False) -> list[Word]:
         """The whole utterance, if `reading` is how it ends."""
@@ -87,9 +82,9 @@ class Transcriber:
         """Commits the speech up to `pause` or, where there is none, as far as two windows agree."""
         end = pause or now
         reading = self.draft(end)
-        if is_doubtful(reading):
+        if self.judge(reading, end).doubtful:
             reading = self.second_look(end, reading)
-        objection = self.objection(reading, end)
+        objection = self.judge(reading, end).objection
         seam, seam_word = end, None
         if objection is None:
             timed = pause is None or self._room.engine.config.speech.word_timestamps
@@ -130,14 +125,11 @@ class Transcriber:
             return after_phrase(words, [phrase.text for phrase in self._room.engine.phrases])
         return tuple(words)
 
-    def _cue(self, language: str) -> Cue:
+    def _cue(self, language: str, expecting: bool) -> Cue:
+        expected = self._room.engine.prompt(self._room.name, language) if expecting else ""
         context = join([*self._context, *self.committed][-CONTEXT_WORDS:])
-        prompt = f"{self._room.engine.prompt(self._room.name, language)} {context}".strip()
-        return Cue(language, prompt, self._lead if self.window_start == self._origin else "")
+        return Cue(language, f"{expected} {context}".strip(), self._lead if self.window_start == self._origin else "")
 
-    def _voice(self, end: Samples) -> float:
-        return max((sound.probability for sound in self._room.tape.sounds(self.window_start, end)), default=0)
-
-    def _speech(self, end: Samples) -> Samples:
-        voiced = [at for at, sound in enumerate(self._room.tape.sounds(self.window_start, end)) if sound.is_speech]
-        return (voiced[-1] + 1 - voiced[0]) * FRAME if voiced else 0
+    def _span(self, end: Samples) -> Span:
+        """The window, less the wake phrase: that is no evidence for what follows it."""
+        return Span.of(self._room.tape, max(self.window_start, self._lead_end), end)

@@ -26,8 +26,6 @@ from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 from agent.pipeline.transcriber import Transcriber
 
-NOT_SPEECH = ("no_speech", "stock_phrase", "echoed_prompt", "too_many_words")
-
 
 @dataclass(frozen=True)
 class Opening:
@@ -58,6 +56,8 @@ class Utterance:
         self._captions = Captions()
         self._last_caption = ("", "")
         self._outcome: Outcome | None = None
+        self._transcriber: Transcriber | None
+        self._last_partial: Samples = now
         self._await_speech(now, opening.start)
         if opening.lead or opening.context:
             self._endpointer.start = now if opening.lead else opening.start
@@ -106,7 +106,7 @@ class Utterance:
         if transcriber is None:
             return None
         if endpointer.pause >= POST_ROLL:
-            if self._outcome is None or self._outcome.end != endpointer.end + POST_ROLL:
+            if self._outcome is None or self._outcome.end != self._window_end:
                 outcome = self._current_outcome()
                 return self._caption(transcriber, outcome.first.reading, outcome.end)
             return [] if not endpointer.stirring and self._outcome.prepare() else None
@@ -130,9 +130,8 @@ class Utterance:
         if self.opening.caller:
             self.opening.caller.start_over()
         self._endpointer = Endpointer(now, self.opening.caller)
-        self._transcriber: Transcriber | None = None
+        self._transcriber = None
         self._earliest = earliest
-        self._last_partial = now
 
     def _is_over(self, resumed: bool) -> bool:
         endpointer = self._endpointer
@@ -149,17 +148,16 @@ class Utterance:
 
     def _current_outcome(self) -> Outcome:
         assert self._transcriber
-        end = min(self._endpointer.now, self._endpointer.end + POST_ROLL)
-        if self._outcome is None or self._outcome.end != end:
-            self._outcome = Outcome(self._room, self._transcriber, end)
+        if self._outcome is None or self._outcome.end != self._window_end:
+            self._outcome = Outcome(self._room, self._transcriber, self._window_end)
         return self._outcome
 
     def _heard_nothing(self) -> bool:
         assert self._transcriber
-        return not self._transcriber.committed and self._current_outcome().final.objection in NOT_SPEECH
+        return not self._transcriber.committed and self._current_outcome().is_nothing
 
     def _caption(self, transcriber: Transcriber, reading: Reading, end: Samples) -> list[Event]:
-        if not self._room.engine.recognizer.has_time_for_partial or transcriber.objection(reading, end):
+        if not self._room.engine.recognizer.has_time_for_partial or transcriber.judge(reading, end).objection:
             return []
         text, stable = caption = self._captions.feed(transcriber.words(reading))
         if caption == self._last_caption:
@@ -200,6 +198,12 @@ class Utterance:
                 Unmatched(text=text, reason=meaning.reason if meaning else "cut_off", **fields),
             ]
         return [transcript]
+
+    @property
+    def _window_end(self) -> Samples:
+        assert self._transcriber
+        # The end moves back when faint talk proves to be someone else's, perhaps to before the window.
+        return min(self._endpointer.now, max(self._endpointer.end, self._transcriber.window_start) + POST_ROLL)
 
     @property
     def _start(self) -> Samples:

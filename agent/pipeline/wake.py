@@ -10,6 +10,7 @@ from agent.pipeline.spotter import Spotter
 LEAD_IN = samples(0.2)
 SLOW_SPEECH = 1.9
 """A phrase can take this many times its usual length."""
+STRETCHES = (1.25, 0.95, 0.65, 1.55)
 RETRY_INTERVAL = samples(0.25)
 CNN_PEAK = 0.9
 TYPED_INTERVAL = samples(0.4)
@@ -90,8 +91,7 @@ class WakeWatcher:
         """Where the phrase may have begun, likeliest first."""
         now, burst = self._room.tape.now, spotter.burst
         earliest = now - round(SLOW_SPEECH * phrase.length)
-        usual = now - phrase.length - LEAD_IN
-        starts = [usual, usual + LEAD_IN, usual - LEAD_IN]
+        starts = [now - round(stretch * phrase.length) for stretch in STRETCHES]
         if burst.start is not None and burst.start >= earliest:
             starts.insert(0, burst.start - LEAD_IN)
         elif seam := burst.seam(earliest):

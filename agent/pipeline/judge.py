@@ -1,0 +1,101 @@
+"""Gathers the evidence on a reading, and decides whether to believe it, doubt it or look again."""
+
+from dataclasses import dataclass
+
+from agent.core import hallucination
+from agent.core.audio import FRAME, Samples, samples, seconds
+from agent.core.diagnosis import fault
+from agent.core.tape import Tape
+from agent.core.words import letters
+from agent.pipeline.recognizer import Reading
+from agent.pipeline.room import Room
+
+SURE_VOICE = 0.97
+PLAIN_SPEECH = samples(0.7)
+LIKELY_VOICE = 0.85
+SURE_LANGUAGE = 0.95
+SPOTTED = 0.5
+SURE_ODDS = 3
+HOPELESS_ODDS = -4
+
+DOUBTFUL_MEAN = -0.35
+DOUBTFUL_TOKEN = -1.6
+"""A word dropped at either end shows as a weak first token or a weak end of text."""
+MIN_TOKENS_PER_SECOND = 2
+UNCLEAR = ("no_speech", "repetition", "low_confidence")
+"""Objections that a bad microphone can explain."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """What the voice detectors heard in a stretch of the tape."""
+
+    start: Samples
+    end: Samples
+    speech: Samples
+    voice: float
+
+    @classmethod
+    def of(cls, tape: Tape, start: Samples, end: Samples) -> "Span":
+        sounds = tape.sounds(start, end)
+        voiced = [at for at, sound in enumerate(sounds) if sound.is_speech]
+        speech = (voiced[-1] + 1 - voiced[0]) * FRAME if voiced else 0
+        return cls(start, end, speech, max((sound.probability for sound in sounds), default=0))
+
+    @property
+    def is_plainly_speech(self) -> bool:
+        return self.voice >= SURE_VOICE and self.speech >= PLAIN_SPEECH
+
+
+@dataclass(frozen=True)
+class Verdict:
+    objection: str | None
+    surely_speech: bool
+    doubtful: bool
+    """Whether a second look could change something."""
+
+
+def judge(room: Room, reading: Reading, span: Span) -> Verdict:
+    decode = reading.decode
+    if not decode.words:
+        return Verdict("no_speech", surely_speech=False, doubtful=span.is_plainly_speech)
+    evidence = _evidence(room, reading, span)
+    objection, odds = hallucination.objection(evidence), hallucination.speech_odds(evidence)
+    if objection in UNCLEAR and span.voice >= LIKELY_VOICE and span.speech >= PLAIN_SPEECH:
+        objection = fault(room.tape.audio(span.start, span.end)) or objection
+    weak = (
+        hallucination.loops(decode)
+        or decode.mean_log_prob < DOUBTFUL_MEAN
+        or min(decode.log_probs) < DOUBTFUL_TOKEN
+        or len(decode.log_probs) < MIN_TOKENS_PER_SECOND * seconds(span.speech)
+    )
+    sure = odds >= SURE_ODDS
+    return Verdict(objection, sure, doubtful=odds > HOPELESS_ODDS and (weak or not sure or objection is not None))
+
+
+def _evidence(room: Room, reading: Reading, span: Span) -> hallucination.Evidence:
+    decode, draft = reading.decode, reading.draft
+    said = letters(decode.text)
+    language = SURE_LANGUAGE
+    if not span.is_plainly_speech:
+        # Whisper takes a single word of most languages for English.
+        expected = {decode.language.partition("-")[0], "en"}
+        language = sum(room.engine.recognizer.language_probabilities((draft or reading).window, [*expected]).values())
+    return hallucination.Evidence(
+        decode,
+        span.speech,
+        span.voice,
+        language,
+        room.engine.prompt(room.name, decode.language),
+        confirmed=draft is not None and letters(draft.decode.text) == said,
+        spotted=_is_spotted(room, said, span),
+    )
+
+
+def _is_spotted(room: Room, said: str, span: Span) -> bool:
+    labels = list(map(letters, room.engine.keywords.labels))
+    if said not in labels:
+        return False
+    audio = room.tape.audio(span.start, span.end)
+    probabilities = room.engine.keywords.stream().feed(audio[len(audio) % FRAME :])
+    return bool(probabilities[:, labels.index(said)].max(initial=0) >= SPOTTED)

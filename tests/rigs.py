@@ -1,0 +1,130 @@
+"""Real servers on loopback, for the tests and the benchmarks."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from paho.mqtt import client as mqtt
+
+HARKEN = str(Path(sys.executable).with_name("harken"))
+SEARCH_PATH = os.environ["PATH"] + os.pathsep + "/usr/sbin"
+PATIENCE_SECONDS = 90
+
+
+def wait_for(condition, what, seconds=PATIENCE_SECONDS):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {seconds} s for {what}.")
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def mosquitto(folder, port=None, settings="allow_anonymous true"):
+    port = port or free_port()
+    config = Path(folder) / "mosquitto.conf"
+    config.write_text(f"listener {port} 127.0.0.1\nset_tcp_nodelay true\nuser root\n{settings}\n")
+    with running(["mosquitto", "-c", config], env={"PATH": SEARCH_PATH}, stderr=subprocess.DEVNULL):
+        wait_for(lambda: answers(port), "Mosquitto")
+        yield port
+
+
+@dataclass(frozen=True)
+class Received:
+    topic: str
+    payload: str
+    qos: int
+    retained: bool
+    at: float
+
+    @property
+    def event(self):
+        return json.loads(self.payload) if self.payload.startswith("{") else {}
+
+
+class Subscriber:
+    """Takes every message on the broker."""
+
+    def __init__(self, port, login=None):
+        self.messages = []
+        subscribed = threading.Event()
+        self._client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+        if login:
+            self._client.username_pw_set(*login)
+        self._client.on_connect = lambda client, *_: client.subscribe("#", qos=1)
+        self._client.on_subscribe = lambda *_: subscribed.set()
+        self._client.on_message = lambda _client, _data, message: self.messages.append(
+            Received(message.topic, message.payload.decode(), message.qos, message.retain, time.monotonic())
+        )
+        self._client.connect("127.0.0.1", port)
+        self._client.loop_start()
+        wait_for(subscribed.is_set, "the subscription")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def publish(self, topic, payload, retain=False):
+        self._client.publish(topic, payload, qos=1, retain=retain).wait_for_publish(PATIENCE_SECONDS)
+
+    def of_type(self, kind):
+        return [message for message in self.messages if message.event.get("type") == kind]
+
+    def wait_for_event(self, kind):
+        return wait_for(lambda: self.of_type(kind), f"a {kind} event")[0]
+
+    def wait_for_state(self, state):
+        wait_for(lambda: [m.event["state"] for m in self.of_type("state")][-1:] == [state], f"the state {state}")
+
+    def wait_for_status(self, status):
+        def statuses():
+            return [message.payload for message in self.messages if "/daemons/" in message.topic]
+
+        wait_for(lambda: statuses()[-1:] == [status], f"the daemon to be {status}")
+
+
+@contextmanager
+def virtual_microphone(folder, rate=16000, channels=1):
+    """Gives the environment in which the default microphone hears what `paplay` plays, and the server."""
+    run = Path(folder) / "run"
+    run.mkdir(mode=0o700)
+    env = {"XDG_RUNTIME_DIR": str(run), "PULSE_SERVER": f"unix:{run}/s"}
+    command = [
+        *("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
+        *("-L", f"module-native-protocol-unix socket={run}/s auth-anonymous=1"),
+        *("-L", f"module-null-sink sink_name=mic rate={rate} channels={channels} format=s16le norewinds=1"),
+    ]
+    with running(command, env={"PATH": SEARCH_PATH, "HOME": str(folder), **env}, stderr=subprocess.DEVNULL) as server:
+        wait_for((run / "s").exists, "PulseAudio")
+        yield env, server

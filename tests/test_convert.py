@@ -1,0 +1,30 @@
+"""The converter, against CTranslate2's own, which needs torch and Transformers."""
+
+import json
+
+import pytest
+from huggingface_hub import snapshot_download
+
+from agent.errors import UsageError
+from agent.models.store import MODEL_FILES, model_folder
+
+
+def test_it_writes_the_same_weights_as_the_official_converter(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    pytest.importorskip("transformers")
+    from ctranslate2.converters import TransformersConverter
+
+    monkeypatch.setenv("CACHE_DIRECTORY", str(tmp_path / "cache"))
+    source = snapshot_download("openai/whisper-tiny", allow_patterns=[*MODEL_FILES, "*.json"])
+    ours, theirs = model_folder(source), tmp_path / "official"
+    TransformersConverter(source).convert(str(theirs), quantization="int8")
+    assert (ours / "model.bin").read_bytes() == (theirs / "model.bin").read_bytes()
+    for name in ("config.json", "vocabulary.json"):
+        assert json.loads((ours / name).read_bytes()) == json.loads((theirs / name).read_bytes())
+
+
+def test_a_folder_that_is_no_model_is_refused_and_nothing_is_kept_as_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("CACHE_DIRECTORY", str(tmp_path / "cache"))
+    for _ in range(2):
+        with pytest.raises(UsageError, match="not a Whisper model"):
+            model_folder(str(tmp_path))

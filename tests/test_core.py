@@ -1,0 +1,111 @@
+"""The small pieces of the core."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent.core.agreement import Captions, covering_length
+from agent.core.audio import FRAME, samples
+from agent.core.diagnosis import fault
+from agent.core.language import likely_languages
+from agent.core.phrases import after_phrase, language_of, written
+from agent.core.ring import RingBuffer
+from agent.core.subtitles import render
+from agent.core.words import Word, join, sounds_complete
+from agent.core.workload import Effort, Workload
+from agent.events import TimedWord, Transcript
+
+
+def words(text):
+    return [Word(" " + word, (0.0,)) for word in text.split()]
+
+
+@given(st.integers(1, 20), st.lists(st.integers(0, 50), max_size=12), st.integers(-5, 300), st.integers(0, 60))
+def test_the_ring_holds_exactly_the_newest_samples(capacity, sizes, start, length):
+    ring, total = RingBuffer(capacity), 0
+    for size in sizes:
+        ring.write(np.arange(total, total + size, dtype=np.float32))
+        total += size
+    held = range(max(0, total - capacity), total)
+    assert ring.read(start, start + length).tolist() == [at for at in range(start, start + length) if at in held]
+
+
+@given(st.lists(st.lists(st.sampled_from(["on", "off", "the", "light"]), max_size=8), max_size=8))
+def test_captions_never_take_back_what_was_stable(readings):
+    captions, promised = Captions(), ""
+    for reading in readings:
+        text, stable = captions.feed(words(" ".join(reading)))
+        assert text.startswith(stable)
+        assert stable.startswith(promised)
+        promised = stable
+
+
+def test_captions_follow_a_reading_that_splits_words_otherwise():
+    captions = Captions()
+    captions.feed(words("a twelve ounce"))
+    assert captions.feed(words("a twelve ounce lat")) == ("a twelve ounce lat", "a twelve ounce")
+    assert captions.feed(words("A twelve-ounce latte"))[0] == "a twelve ounce latte"
+
+
+def test_a_loop_is_cut_where_the_draft_ended():
+    assert covering_length(words("by Allah replied he by Allah replied"), words("Ma'ala replied he")) == 4
+
+
+@pytest.mark.parametrize(("text", "complete"), [('"Go."', True), ("好。", True), ("so...", False), ("with a", False)])
+def test_sounds_complete(text, complete):
+    assert sounds_complete(text) == complete
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [("Jarvis, Jarvis, go", "go"), ("Hey Harkin go", "go"), ("call Jarvis", "call Jarvis"), ("jars away", "jars away")],
+)
+def test_a_repeated_phrase_is_left_out(text, left):
+    assert join(after_phrase(words(text), ["jarvis", "hey harken"])) == left
+
+
+def test_a_phrase_is_listened_for_in_its_own_script():
+    assert [language_of(p, ["zh-TW", "en"]) for p in ("헤이 누리", "小愛同學", "Jarvis")] == ["ko", "zh-TW", "en"]
+    assert [written(p) for p in ("hey harken!", "OK GLaDOS")] == ["Hey Harken", "OK GLaDOS"]
+
+
+def test_one_word_keeps_the_last_language_and_a_sentence_does_not():
+    heard = {"en": 0.2, "ko": 0.7, "zh": 0.001}
+    assert likely_languages(heard, "en", samples(0.4)) == ["en", "ko"]
+    assert likely_languages(heard, "en", samples(2)) == ["ko", "en"]
+
+
+def test_a_slow_machine_drops_partials_first_and_recovers():
+    workload, efforts = Workload(), []
+    for took in [0.2] * 5 + [2] * 20 + [0.2] * 40:
+        workload.record(samples(5), took)
+        efforts += [workload.effort] if efforts[-1:] != [workload.effort] else []
+    assert efforts == [Effort.FULL, Effort.NO_PARTIALS, Effort.NO_SECOND_LOOK, Effort.NO_PARTIALS, Effort.FULL]
+
+
+def test_a_bad_microphone_is_named():
+    rng = np.random.default_rng(0)
+    syllables = np.sin(np.arange(64 * FRAME) / 1000) ** 4
+    clear = (0.1 * syllables * rng.normal(size=len(syllables))).astype(np.float32)
+    spectrum = np.fft.rfft(clear)
+    spectrum[len(spectrum) // 2 :] = 0
+    spoilt = [
+        clear,
+        (clear * 30).clip(-1, 1),
+        clear / 300,
+        np.fft.irfft(spectrum),
+        clear + rng.normal(0, 0.05, len(clear)),
+    ]
+    assert list(map(fault, spoilt)) == [None, "clipped", "too_quiet", "muffled", "noise_or_echo"]
+
+
+def test_subtitles_break_at_sentences_and_keep_text_as_text():
+    timed = [("A", 3599, 3600), (" <b>.", 3600, 3601.5), (" Bye.", 3602, 3603.25)]
+    timed = tuple(TimedWord(word=word, start=start, end=end) for word, start, end in timed)
+    events = [Transcript(source="x", text="A <b>. Bye.", language="en", confidence=1, latency_ms=0, words=timed)]
+    assert list(render(events, "srt")) == [
+        "1\n00:59:59,000 --> 01:00:01,500\nA <b>.\n",
+        "2\n01:00:02,000 --> 01:00:03,250\nBye.\n",
+    ]
+    assert list(render(events, "vtt"))[:2] == ["WEBVTT\n", "00:59:59.000 --> 01:00:01.500\nA &lt;b&gt;.\n"]

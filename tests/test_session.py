@@ -1,0 +1,111 @@
+"""Waking, listening and the controls, on scripted speech."""
+
+import pytest
+
+from agent.core.audio import samples
+from agent.core.messages import ArmKeywords, Listen, Lost, Mute, Speaking
+from tests.fakes import pause, say
+from tests.scripted import HOUSE, OPEN_MIC, Scripted
+
+pytestmark = pytest.mark.usefixtures("fake_models")
+
+NO_INTENTS = "intents.builtin = false\n"
+WAKE = ("wake", "jarvis")
+
+
+@pytest.mark.parametrize("gap", [0, 0.2, 0.45, 0.7, 2, 5])
+def test_a_command_follows_the_wake_phrase_after_any_pause(gap):
+    room = Scripted(NO_INTENTS).hear(pause(1), say("Jarvis"), pause(gap), say("good morning house."), pause(1))
+    assert room.story == [WAKE, ("transcript", "good morning house.")]
+    assert len({event.utterance for event in room.events if event.type != "state"}) == 1
+    assert [event.state for event in room.of_type("state")] == ["idle", "listening", "idle"]
+
+
+def test_a_wake_followed_by_nothing_is_rejected():
+    assert Scripted().hear(say("Jarvis"), pause(7)).story == [WAKE, ("rejected", "no_speech")]
+
+
+def test_a_cough_after_the_wake_does_not_use_it_up():
+    room = Scripted(NO_INTENTS).hear(say("Jarvis"), pause(1), say("*cough*"), pause(1), say("good night."), pause(1))
+    assert room.story == [WAKE, ("transcript", "good night.")]
+
+
+def test_calling_again_wakes_again():
+    room = Scripted(NO_INTENTS).hear(say("Jarvis"), pause(2), say("Jarvis good night."), pause(1))
+    assert room.story == [WAKE, ("rejected", "no_speech"), WAKE, ("transcript", "good night.")]
+
+
+def test_no_word_outside_the_woken_utterance_leaves():
+    room = Scripted(NO_INTENTS).hear(
+        say("my secret is this Jarvis good night."), pause(1), say("another secret."), pause(1), spare_time=True
+    )
+    assert room.story == [WAKE, ("transcript", "good night.")]
+    assert room.of_type("partial")
+    assert not any("secret" in event.to_json() for event in room.events)
+
+
+def test_a_failed_confirmation_is_silent_and_does_not_deafen():
+    room = Scripted(NO_INTENTS).hear(pause(1), say("harvest"), pause(0.3))
+    assert room.story == []
+    assert room.hear(say("Jarvis good night."), pause(1)).story == [WAKE, ("transcript", "good night.")]
+
+
+@pytest.mark.parametrize("before", [pause(1), say("so as I was saying to you")])
+def test_a_typed_phrase_needs_no_cnn(before):
+    room = Scripted(NO_INTENTS + 'wake.phrases = [{ text = "hey harken", language = "de" }]')
+    room.hear(before, say("Hey Harken gute Nacht Haus."), pause(1))
+    assert room.story == [("wake", "hey harken"), ("transcript", "gute Nacht Haus.")]
+    assert room.of_type("transcript")[0].language == "de"
+
+
+def test_listen_takes_one_utterance_that_starts_in_time():
+    room = Scripted(NO_INTENTS).tell(Listen()).hear(pause(7), say("yes please."), pause(1), say("private."), pause(1))
+    assert room.story == [("transcript", "yes please.")]
+    room.restart().tell(Listen()).hear(pause(8.5), say("too late."), pause(1))
+    assert room.story == [("rejected", "no_speech")]
+
+
+def test_mute_rejects_the_utterance_and_decodes_nothing():
+    room = Scripted(NO_INTENTS).hear(say("Jarvis turn on")).tell(Mute(True))
+    decodes = len(room.engine.recognizer.quick.lengths)
+    room.tell(Listen()).hear(say("Jarvis good night."), pause(1)).tell(Mute(False)).hear(say("private."), pause(1))
+    assert room.story == [WAKE, ("rejected", "muted")]
+    assert len(room.engine.recognizer.quick.lengths) == decodes
+    assert [event.state for event in room.of_type("state")][-2:] == ["muted", "idle"]
+
+
+def test_a_reply_is_not_heard_and_listen_waits_for_its_end():
+    room = Scripted(NO_INTENTS).tell(Speaking(True)).tell(Listen()).hear(say("which room?"), pause(0.1))
+    assert room.tell(Speaking(False)).hear(say("the office."), pause(1)).story == [("transcript", "the office.")]
+
+
+def test_speaking_times_out():
+    room = Scripted(OPEN_MIC + NO_INTENTS).tell(Speaking(True)).hear(say("a reply."), pause(61), say("hello there."))
+    assert room.hear(pause(1)).story == [("transcript", "hello there.")]
+
+
+def test_neither_side_of_a_gap_acts():
+    room = Scripted(OPEN_MIC + HOUSE).hear(say("please do not")).tell(Lost(samples(0.1)))
+    assert room.hear(say("turn on the bed light."), pause(1)).story == [
+        ("gap", "overflow"),
+        ("rejected", "gap"),
+        ("transcript", "turn on the bed light."),
+        ("unmatched", "cut_off"),
+    ]
+
+
+def test_the_end_of_the_stream_ends_the_speech():
+    room = Scripted(NO_INTENTS).hear(say("Jarvis good night"))
+    room.session.close()
+    assert room.story == [WAKE, ("transcript", "good night")]
+
+
+def test_a_keyword_acts_once_and_only_on_its_own():
+    room = Scripted('keywords.words = ["stop"]').hear(pause(1), say("stop"), pause(1), say("go"), pause(1))
+    room.hear(say("we had to stop"), pause(1), say("stop at the shop"), pause(1), say("well"), pause(0.3), say("stop"))
+    assert room.hear(pause(1)).story == [("keyword", "stop")]
+
+
+def test_armed_keywords_expire():
+    room = Scripted().tell(ArmKeywords(("go",), samples(3))).hear(pause(1), say("go"), pause(3), say("go"), pause(1))
+    assert room.story == [("keyword", "go")]

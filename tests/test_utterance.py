@@ -1,0 +1,126 @@
+"""When speech ends, what it comes to, and how the window slides, on scripted speech."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent.core.audio import samples
+from tests.fakes import pause, say
+from tests.scripted import HOUSE, OPEN_MIC, Scripted, frames_of
+
+pytestmark = pytest.mark.usefixtures("fake_models")
+
+
+@pytest.fixture
+def house():
+    return Scripted(OPEN_MIC + HOUSE)
+
+
+def numbered(count):
+    return " ".join(f"w{index}" for index in range(count))
+
+
+def test_a_finished_command_acts_at_the_first_short_pause(house):
+    assert house.hear(say("turn off the bed light."), pause(0.42)).story[1:] == [("intent", "HassTurnOff")]
+
+
+@pytest.mark.parametrize("breath", [0.1, 0.2, 0.3, 0.35])
+def test_a_breath_does_not_end_a_finished_command(house, breath):
+    house.hear(say("turn off the bed light."), pause(breath), say("in five minutes."), pause(1), spare_time=True)
+    assert house.story[0] == ("transcript", "turn off the bed light. in five minutes.")
+    assert ("intent", "HassTurnOff") not in house.story
+
+
+def test_a_voice_that_resumes_during_the_decode_holds_the_command_back(house):
+    house.hear(say("turn off the bed light."), pause(0.16), spare_time=True)
+    house.session.feed(frames_of(pause(0.45), say("tomorrow.")))
+    assert house.hear(pause(1)).story[1:] == [("unmatched", "no_match")]
+
+
+def test_a_command_that_could_go_on_survives_a_hesitation(house):
+    house.hear(say("turn on the lights."), pause(0.5), say("in the office."), pause(1))
+    assert [intent.slots["area"] for intent in house.of_type("intent")] == ["office"]
+
+
+@pytest.mark.parametrize(("start", "rest"), [("set a timer for.", "5 minutes."), ("I think that", "it may rain.")])
+def test_an_unfinished_sentence_survives_a_long_hesitation(house, start, rest):
+    assert house.hear(say(start), pause(0.9), say(rest), pause(1)).story[0] == ("transcript", f"{start} {rest}")
+
+
+def test_a_negation_is_not_parted_from_its_command(house):
+    house.hear(say("Don't."), pause(0.9), say("turn on the bed light."), pause(1))
+    assert house.story[1:] == [("unmatched", "negated")]
+
+
+def test_unlocking_waits_for_the_full_pause():
+    room = Scripted(OPEN_MIC + "intents.allow_unlock = true" + HOUSE).hear(say("unlock the front door."), pause(0.5))
+    assert room.story == []
+    assert [kind for kind, _ in room.hear(pause(1)).story] == ["transcript", "intent"]
+
+
+def test_a_close_call_between_opposites_never_acts(house):
+    assert house.hear(say("turn on/off the bed light."), pause(1)).story[1:] == [("unmatched", "ambiguous")]
+
+
+def test_only_a_doubtful_draft_gets_a_second_look(house):
+    house.hear(say("what a fine day."), pause(1))
+    assert house.engine.recognizer.careful.lengths == []
+    assert house.hear(say("what a find>fine night."), pause(1)).of_type("transcript")[1].text == "what a fine night."
+
+
+def test_a_television_neither_holds_the_utterance_open_nor_adds_words():
+    room = Scripted(HOUSE).hear(say(numbered(10), quiet=True), say("Jarvis"), say("buy now or never", quiet=True))
+    room.hear(say("turn on the bed light."), say(numbered(4), quiet=True))
+    assert room.story[-1] == ("intent", "HassTurnOn")
+
+
+def test_a_command_that_trails_off_is_heard_whole():
+    room = Scripted(HOUSE).hear(say("Jarvis turn on the lights"), say("in the office.", quiet=True), pause(1))
+    assert room.of_type("transcript")[0].text == "turn on the lights in the office."
+
+
+def test_talk_that_never_pauses_ends_at_the_limit_after_a_wake():
+    room = Scripted().hear(say("Jarvis " + numbered(200)), pause(1))
+    assert [kind for kind, _ in room.story] == ["wake", "transcript", "unmatched"]
+    assert room.story[-1] == ("unmatched", "cut_off")
+    assert room.of_type("transcript")[0].end < 31
+
+
+def test_unbroken_speech_loses_and_doubles_no_word_in_bounded_windows(house):
+    house.hear(say(numbered(300)), pause(1.1))
+    assert " ".join(event.text for event in house.of_type("transcript")) == numbered(300)
+    assert {event.reason for event in house.of_type("unmatched")} == {"cut_off"}
+    assert max(house.engine.recognizer.quick.lengths) < samples(8.5)
+
+
+@settings(max_examples=25)
+@given(
+    script=st.lists(st.tuples(st.integers(1, 25), st.floats(0, 1.2)), min_size=1, max_size=7), seed=st.integers(0, 9)
+)
+def test_finals_are_the_same_however_audio_is_fed_and_partials_keep_their_promise(script, seed):
+    room = Scripted(OPEN_MIC + "intents.builtin = false")
+    words = iter(numbered(200).split())
+    sentences = [" ".join(next(words) for _ in range(count)) for count, _ in script]
+    audio = [piece for text, (_, gap) in zip(sentences, script, strict=True) for piece in (say(text), pause(gap))]
+    unhurried = room.hear(*audio, pause(1.1), spare_time=True).story
+    assert " ".join(text for _, text in unhurried) == " ".join(sentences)
+    partials = room.of_type("partial")
+    for index, earlier in enumerate(partials):
+        assert all(
+            later.text.startswith(earlier.stable) for later in partials[index:] if later.utterance == earlier.utterance
+        )
+
+    frames, rng = frames_of(*audio, pause(1.1)), np.random.default_rng(seed)
+    room.restart()
+    while frames:
+        size = rng.integers(1, 60)
+        room.session.feed(frames[:size])
+        del frames[:size]
+    assert room.story == unhurried
+
+
+def test_word_times_are_in_the_streams_seconds():
+    room = Scripted(OPEN_MIC + "speech.word_timestamps = true").hear(pause(2), say(numbered(40)), pause(1.1))
+    starts = [word.start for word in room.of_type("transcript")[0].words]
+    assert starts == pytest.approx(2 + 0.32 * np.arange(40), abs=0.05)
