@@ -262,6 +262,11 @@ def test_a_long_text_is_refused_unsearched(matcher):
     assert match(matcher, "don't play " + "la " * 1000) == Refusal("negated")
 
 
+@pytest.mark.parametrize("text", ["please " * 70, "거실" + "을이가" * 160])
+def test_a_word_repeated_for_a_whole_line_is_no_command(matcher, text):
+    assert match(matcher, text) == Refusal("no_match")
+
+
 def test_threads_share_a_fresh_matcher(matcher):
     texts = ["turn on the bad light", "set a timer for 5 minuets", "turn off the lights in the office"] * 4
     fresh = load(["en"])

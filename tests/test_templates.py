@@ -158,6 +158,7 @@ def test_a_language_needs_no_built_in_sentences(load):
         ("intents:\n  Mine:\n    data:\n      - sentence: [hello]", 4, "missing"),
         ("intents:\n  Mine:\n\tdata: []", 3, "not valid YAML"),
         (one_sentence("hi", "a/b"), 3, "MQTT"),
+        ("intents: {}\nlanguage: English", 2, "language code"),
         ("intent: {}", 1, '"intents"'),
         ("- a list", 1, "keys"),
     ],

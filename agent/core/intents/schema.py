@@ -1,5 +1,6 @@
 """Home Assistant's sentence files. Keys that do not bear on matching, such as responses, are ignored."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from hassil.util import is_template
@@ -85,6 +86,13 @@ class Intent(_Model):
     data: list[Block]
 
 
+def _language_tag(tag: str) -> str:
+    """A file with a mistyped language would be left out in silence."""
+    if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*", tag):
+        raise ValueError(f'"{tag}" is not a language code such as "en" or "zh-TW"')
+    return tag
+
+
 def _topic_level(name: str) -> str:
     if not name or not name.isprintable() or set(name) & set("/+#"):
         raise ValueError("an intent's name goes into an MQTT topic, so it cannot be empty or hold / + #")
@@ -94,7 +102,7 @@ def _topic_level(name: str) -> str:
 class Sentences(_Model):
     """One file, or several merged."""
 
-    language: str | None = None
+    language: Annotated[str, AfterValidator(_language_tag)] | None = None
     intents: dict[Annotated[str, AfterValidator(_topic_level)], Intent] = {}
     lists: dict[str, SlotList] = {}
     expansion_rules: dict[str, str] = {}

@@ -16,6 +16,8 @@ from agent.core.intents.text import Heard
 # Among exact matches, a template's own words beat a wildcard's, which beat skipping them.
 _WILDCARD_SLACK = 1
 _SKIP_SLACK = 2
+_MAX_SMALL_WORDS = 12
+"""Of each kind, that a text may have passed over. Whisper can repeat one for a whole line."""
 
 
 class Fill(NamedTuple):
@@ -107,7 +109,7 @@ class Search:
                 if start in heard.token_at and start + len(key) in heard.token_at:
                     places[start].append(start + len(key))
                 start = heard.key.find(key, start + 1)
-        return dict(places)
+        return dict(sorted(places.items())[:_MAX_SMALL_WORDS])
 
     def _walk(self, state: State, start: int, within: Slot | None) -> dict[int, list[Path]]:
         order = count()
@@ -119,7 +121,9 @@ class Search:
             max_cost = min(max_cost, tuning.LIST_BUDGET)
         while waiting:
             position, cost, _, _, path = heappop(waiting)
-            identity = (position, path.state, path.fills, path.open_slot)
+            # Without the fills' places, as a long text has very many ways to share itself among wildcards.
+            filled = tuple((fill.slot, fill.value, fill.inner) for fill in path.fills)
+            identity = (position, path.state, filled, path.open_slot)
             if identity in seen or (cost and len(reached[position]) >= tuning.BEAM):
                 continue
             seen.add(identity)
@@ -214,7 +218,7 @@ class Search:
 
     def _values(self, slot: Slot, values: State, start: int) -> Iterator[Arrival]:
         heard = self._heard
-        if heard.is_inside_digits(start):
+        if start in heard.inside_digits:
             return
         token = heard.tokens[heard.token_at[start]] if start in heard.token_at else None
         if slot.range and token and token.number is not None:
@@ -227,7 +231,7 @@ class Search:
         if walk not in self._walked:
             self._walked[walk] = self._walk(values, start, slot)
         for end, paths in self._walked[walk].items():
-            if end == start or heard.is_inside_digits(end):
+            if end == start or end in heard.inside_digits:
                 continue
             for path in paths:
                 for ending in () if path.open_slot else path.state.ends:

@@ -159,7 +159,10 @@ class Slips:
             return Risk.PLAIN
         if in_target:
             return None if self._is_decisive(heard) or heard in grammar.words else Risk.UNLISTED
-        if heard in grammar.words and heard not in self._heard.lexicon.joiners:
+        is_joiner = heard in self._heard.lexicon.joiners
+        if is_joiner and self._is_decisive(word) and apart > tuning.KNOWN_WORD_DISTANCE:
+            return None
+        if heard in grammar.words and not is_joiner:
             if apart > tuning.KNOWN_WORD_DISTANCE:
                 return None
             if heard in grammar.value_words or self._is_decisive(heard):

@@ -12,6 +12,7 @@ _ENGLISH_SPELLING = [
     for pattern, sound in [
         (r"^two$", "to"),
         (r"^one$", "won"),
+        (r"^and$", "an"),
         (r"^kn", "n"),
         (r"^wr", "r"),
         (r"^wh(?=o)", "h"),

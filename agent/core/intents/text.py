@@ -65,6 +65,13 @@ class Heard:
         self.edges = [0, *accumulate(len(token.key) for token in self.tokens)]
         """The position of each token, then of the end."""
         self.token_at = {position: index for index, position in enumerate(self.edges)}
+        self.inside_digits = {
+            start + offset
+            for token, start in zip(self.tokens, self.edges, strict=False)
+            if token.number is not None
+            for offset in range(1, len(token.key))
+        }
+        """No slot starts or ends here: 25 is not 20 and 5."""
         self._letters = [0, *accumulate(_LETTERS_PER_SYLLABLE if UNSPACED.match(c) else 1 for c in self.key)]
         self.spoken = "".join(
             " " * (index > 0 and self.starts_word(index)) + token.key for index, token in enumerate(self.tokens)
@@ -90,9 +97,3 @@ class Heard:
     def negations(self) -> set[int]:
         # A question can hold a negation's word: 会不会.
         return self.find(self.lexicon.negation) - self.find(self.lexicon.question)
-
-    def is_inside_digits(self, position: int) -> bool:
-        return any(
-            token.number is not None and start < position < start + len(token.key)
-            for token, start in zip(self.tokens, self.edges, strict=False)
-        )
