@@ -86,9 +86,13 @@ def hours_of(sounds: list[Audio]) -> float:
 def _false_wakes(typed: bool) -> Callable[[Namespace], None]:
     def measure(args: Namespace) -> None:
         sounds, engine = other_sound(args), engine_for(WAKE_PHRASES, typed)
-        woke = [event.phrase for audio in sounds for event in of_type(hear(engine, audio), "wake")]
+        phrases, woke = engine.phrases, []
+        for index, audio in enumerate(sounds):
+            # Typed phrases take turns, as each one costs Whisper's time.
+            engine.phrases = [phrases[index % len(phrases)]] if typed else phrases
+            woke += [event.phrase for event in of_type(hear(engine, audio), "wake")]
         print(
-            f"\nFalse wakes, four {'typed' if typed else 'shipped'} phrases, {hours_of(sounds):.2f} h: {len(woke)} {woke}"
+            f"\nFalse wakes, {'one typed phrase' if typed else 'four shipped phrases'}, {hours_of(sounds):.2f} h: {len(woke)} {woke}"
         )
 
     return measure

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from agent.core.audio import FRAME, samples
-from agent.core.endpointing import Sound
+from agent.core.sound import Sound
 from agent.core.words import Decode, Word, letters
 
 WORD_SECONDS = 0.32
@@ -39,7 +39,7 @@ def spoken(audio):
     return [
         (VOCABULARY[abs(int(audio[start]))], start, end)
         for start, end in zip(edges, edges[1:], strict=False)  # noqa: RUF007
-        if end - start >= samples(WORD_SECONDS) / 2 and audio[start]
+        if end - start >= samples(WORD_SECONDS) / 2 and audio[start] and audio[start] == int(audio[start])
     ]
 
 
@@ -96,7 +96,7 @@ class FakeWindow:
     def __init__(self, audio, careful):
         self.length = len(audio)
         self._careful = careful
-        self._spoken = spoken(audio) if np.array_equal(audio, audio.round()) else []
+        self._spoken = spoken(audio)
 
     def language_probability(self, language):
         return 0.99 if language == "en" else 0.005

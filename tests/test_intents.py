@@ -253,7 +253,7 @@ def test_the_prompt_starts_with_this_rooms_names():
     lists = {"name": ["desk lamp", "office fan", "스탠드"], "area": ["hall", "office"]}
     phrases = load(["en"], lists=lists).prompt_phrases("en", "Office")
     assert phrases[:4] == ["office fan", "office", "desk lamp", "hall"]
-    assert "timer" in phrases
+    assert "timer" not in phrases
     assert "스탠드" not in phrases
 
 

@@ -70,8 +70,10 @@ def test_only_a_doubtful_draft_gets_a_second_look(house):
 
 
 def test_a_television_neither_holds_the_utterance_open_nor_adds_words():
-    room = Scripted(HOUSE).hear(say(numbered(10), quiet=True), say("Jarvis"), say("buy now or never", quiet=True))
-    room.hear(say("turn on the bed light."), say(numbered(4), quiet=True))
+    room = Scripted(HOUSE).hear(say(numbered(10), quiet=True), say("Jarvis"), pause(0.1))
+    room.hear(
+        say("buy now", quiet=True), pause(0.1), say("turn on the bed light."), pause(0.1), say(numbered(4), quiet=True)
+    )
     assert room.story[-1] == ("intent", "HassTurnOn")
 
 

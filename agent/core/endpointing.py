@@ -1,13 +1,11 @@
 """Finds where speech starts, pauses and ends."""
 
-import heapq
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass
 
 from agent.core.audio import FRAME, Samples, samples
+from agent.core.caller import SOFT_ENDING, Caller
+from agent.core.sound import START_PROBABILITY, Sound
 
-START_PROBABILITY = 0.5
 CONTINUE_PROBABILITY = 0.4
 STIR_PROBABILITY = 0.15
 STIR_RISE = 0.05
@@ -16,58 +14,8 @@ BABBLE_MARGIN = 0.15
 SEAM_PAUSE = 3 * FRAME
 REMEMBERED_PAUSES = 32
 
-PEAK_FRAMES = 4
-"""A voice's level is that of its fourth loudest frame, so that one bang does not set it."""
-FAINT_DB = 12
-"""Speech that stays this far under the caller's voice is someone else's."""
 FAINT_PATIENCE = samples(1.1)
 """With no other talker known, faint speech may be the caller trailing off, until it has lasted this long."""
-RIVAL_MARGIN_DB = 3
-SOFT_ENDING = samples(0.2)
-"""How long a word can go on after its last loud frame."""
-
-
-@dataclass(frozen=True, slots=True)
-class Sound:
-    """One frame, as the voice detectors heard it."""
-
-    probability: float
-    level_db: float
-
-    @property
-    def is_speech(self) -> bool:
-        return self.probability >= START_PROBABILITY
-
-
-def voice_level(sounds: Iterable[Sound]) -> float | None:
-    loudest = heapq.nlargest(PEAK_FRAMES, (sound.level_db for sound in sounds if sound.is_speech))
-    return loudest[-1] if len(loudest) == PEAK_FRAMES else None
-
-
-class Caller:
-    """Tells the voice that said the wake phrase from a television, by level."""
-
-    def __init__(self, phrase: Iterable[Sound], before: Iterable[Sound]) -> None:
-        own, rival = voice_level(phrase), voice_level(before)
-        self._command: list[Sound] = []
-        self._threshold_db = None
-        # Talk about as loud as the phrase was most likely the caller's own.
-        if own is not None and rival is not None and own - rival >= 2 * RIVAL_MARGIN_DB:
-            self._threshold_db = max(rival + RIVAL_MARGIN_DB / 2, min(own - FAINT_DB, rival + 2 * RIVAL_MARGIN_DB))
-
-    @property
-    def has_rival(self) -> bool:
-        return self._threshold_db is not None
-
-    def is_loud(self, sound: Sound) -> bool:
-        if self._threshold_db is not None:
-            return sound.level_db >= self._threshold_db
-        # People often call louder than they then speak, so the command is measured against itself.
-        self._command = heapq.nlargest(PEAK_FRAMES, [*self._command, sound], key=lambda s: s.level_db)
-        return sound.level_db >= self._command[-1].level_db - FAINT_DB
-
-    def start_over(self) -> None:
-        self._command = []
 
 
 class Endpointer:

@@ -9,6 +9,8 @@ POST_ROLL = 5 * FRAME
 """Audio kept after the last speech. A pause this long also starts the final decode, ahead of the end."""
 COMMAND_PAUSE = 12 * FRAME
 """Ends a finished command. A breath, up to 0.35 s, is shorter."""
+OPEN_COMMAND_PAUSE = samples(0.8)
+"""Ends a command that more words could change. Acting on half of one is a wrong action."""
 DROWNED_PAUSE = samples(0.2)
 """Added to every pause while another talker hides the soft parts of speech."""
 PARTIAL_INTERVAL = samples(0.4)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from rapidfuzz.distance import Levenshtein
+from anyascii import anyascii
+from rapidfuzz.distance import Indel, Levenshtein
 
 from agent.core.audio import Samples, samples
 from agent.core.words import Word, letters
@@ -12,6 +13,7 @@ SCRIPTS = {"ko": "[가-힣]", "ja": "[ぁ-ヿ]", "zh": "[一-鿿]"}
 SYLLABLE_SECONDS = 0.2
 EDGE_SECONDS = 0.3
 SPELLING_SIMILARITY = 0.8
+SOUND_SIMILARITY = 0.6
 
 
 def written(phrase: str) -> str:
@@ -36,6 +38,15 @@ def syllables(phrase: str) -> int:
 
 def usual_length(phrase: str) -> Samples:
     return samples(EDGE_SECONDS + SYLLABLE_SECONDS * syllables(phrase))
+
+
+def find_phrase(words: Sequence[Word], phrase: str) -> slice | None:
+    """The run of words that is most like the phrase, if any is at all. Latin letters let homophones meet."""
+    wanted = letters(anyascii(phrase))
+    spelt = [letters(anyascii(word.text)) for word in words]
+    runs = [slice(start, end) for start in range(len(words)) for end in range(start + 1, len(words) + 1)]
+    likeness = [Indel.normalized_similarity("".join(spelt[run]), wanted) for run in runs]
+    return runs[likeness.index(max(likeness))] if max(likeness, default=0) >= SOUND_SIMILARITY else None
 
 
 def after_phrase(words: Sequence[Word], phrases: Sequence[str]) -> tuple[Word, ...]:

@@ -4,8 +4,8 @@ from collections import deque
 from itertools import islice
 
 from agent.core.audio import FRAME, Audio, Samples, samples
-from agent.core.endpointing import Sound
 from agent.core.ring import RingBuffer
+from agent.core.sound import Sound
 
 FRAMES = samples(30) // FRAME
 

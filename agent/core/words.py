@@ -55,7 +55,8 @@ def rival_texts(words: Sequence[Word]) -> list[str]:
     return [
         join([*words[:at], Word(word.rival, ()), *words[at + 1 :]])
         for at, word in enumerate(words)
-        if word.rival is not None and letters(word.rival) != word.key
+        # A comma as the runner-up would have been followed by the word, not stood in its place.
+        if word.rival is not None and letters(word.rival) not in ("", word.key)
     ]
 
 

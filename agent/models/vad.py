@@ -7,8 +7,8 @@ import numpy as np
 import webrtcvad
 
 from agent.core.audio import FRAME, SAMPLE_RATE, Audio, level_db, samples, to_pcm
-from agent.core.endpointing import Sound
 from agent.core.gain import AutomaticGain
+from agent.core.sound import Sound
 from agent.models.runtime import load_session
 
 WEBRTC_STRICTNESS = 1

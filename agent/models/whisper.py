@@ -47,6 +47,8 @@ class Padding(IntEnum):
 
     NONE = 0
     """Enough for scoring a given text, which cannot loop."""
+    TIGHT = 40
+    """For a rough reading."""
     SHORT = 100
     ROOMY = 800
     """Does not loop, at three times the cost for a command."""
@@ -83,7 +85,7 @@ class Whisper:
     def _encode(self, audio: Audio, padding: Padding) -> Floats:
         level = np.float32(PEAK / max(1e-6, np.abs(audio).max(initial=0)))
         mel = self._stock.feature_extractor(np.pad(audio * level, (0, SILENCE)))
-        blank = padding and max(padding, LEAST_MEL_FRAMES - mel.shape[1])
+        blank = padding if padding < Padding.SHORT else max(padding, LEAST_MEL_FRAMES - mel.shape[1])
         mel = np.pad(mel, ((0, 0), (0, blank)))[None, :, :FULL_MEL_FRAMES]
         return np.array(self.model.encode(_view(mel)))[0]  # type: ignore[no-any-return]
 

@@ -18,7 +18,7 @@ from agent.models.whisper import Cue, Whisper
 from agent.pipeline.phrases import WakePhrase, prepare_phrases
 from agent.pipeline.recognizer import Recognizer
 
-PROMPT_TOKENS = 100
+PROMPT_TOKENS = 150
 """Each costs time in every decode, and long speech needs room for its own context."""
 
 

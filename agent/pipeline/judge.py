@@ -18,8 +18,8 @@ SPOTTED = 0.5
 SURE_ODDS = 3
 HOPELESS_ODDS = -4
 
-DOUBTFUL_MEAN = -0.35
-DOUBTFUL_TOKEN = -1.6
+DOUBTFUL_MEAN = -0.28
+DOUBTFUL_TOKEN = -1.1
 """A word dropped at either end shows as a weak first token or a weak end of text."""
 MIN_TOKENS_PER_SECOND = 2
 UNCLEAR = ("no_speech", "repetition", "low_confidence")

@@ -73,10 +73,8 @@ class Outcome:
         """Whether the speaker seems to be hesitating in the middle of a sentence."""
         first = self.first
         text = join(first.words)
-        if first.objection or not text:
+        if first.objection or isinstance(first.meaning, Command):
             return False
-        if isinstance(first.meaning, Command):
-            return not first.meaning.finished and not sounds_complete(text)
         if first.meaning == Refusal("negated") and len(first.words) <= BARE_NEGATION_WORDS:
             return True
         language = first.reading.decode.language
@@ -100,7 +98,9 @@ class Outcome:
         if needs_mending:
             return replace(understanding, meaning=meaning if mend else None, settled=False)
         if isinstance(meaning, Refusal):
-            return replace(understanding, meaning=meaning)
+            # A command that stops short has most likely lost its last word.
+            stops_short = self._matcher.is_unfinished(join(words), decode.language)
+            return replace(understanding, meaning=meaning, settled=understanding.settled and not stops_short)
         if self._is_contested(meaning, words, decode.language):
             return replace(understanding, meaning=Refusal("ambiguous"), settled=False)
         trusted = verdict.surely_speech and decode.mean_log_prob > TRUSTED_COMMAND_MEAN and not loops(decode)

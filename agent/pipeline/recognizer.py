@@ -62,9 +62,9 @@ class Recognizer:
         for whisper in {self.quick, self.careful}:
             whisper.hear(audio).decode(cue, max_tokens=2)
 
-    def hear(self, audio: Audio) -> Window:
+    def hear(self, audio: Audio, padding: Padding = Padding.SHORT) -> Window:
         with self._turn:
-            return self.quick.hear(audio)
+            return self.quick.hear(audio, padding)
 
     def language_probabilities(self, window: Window, languages: Sequence[str]) -> dict[str, float]:
         with self._turn:

@@ -7,15 +7,17 @@ import numpy as np
 import structlog
 
 from agent.core.audio import FRAME, Audio, Samples, samples, seconds
-from agent.core.endpointing import Caller, Sound
+from agent.core.caller import Caller
 from agent.core.messages import ArmKeywords, Control, Listen, Lost, Mute, Speaking
+from agent.core.opening import Opening
 from agent.core.pace import WAIT_AFTER_LISTEN, WAIT_AFTER_WAKE
+from agent.core.sound import Sound
 from agent.events import Event, Gap, State, StateChange, Wake
 from agent.pipeline.engine import Engine
 from agent.pipeline.keywords import KeywordWatcher
 from agent.pipeline.room import Room
 from agent.pipeline.spotter import Spotter
-from agent.pipeline.utterance import Opening, Utterance
+from agent.pipeline.utterance import Utterance
 from agent.pipeline.wake import Call, WakeWatcher
 
 LONGEST_REPLY = samples(60)
@@ -156,16 +158,16 @@ class Session:
         if self._utterance:
             self._end([self._utterance.reject("no_speech")])
         now, guard = self._tape.now, call.start - RIVAL_GUARD
-        caller = Caller(self._tape.sounds(call.start, now), self._tape.sounds(guard - RIVAL_MEMORY, guard))
+        caller = Caller(self._tape.sounds(call.start, call.end), self._tape.sounds(guard - RIVAL_MEMORY, guard))
         phrase = call.phrase
-        opening = Opening(call.start, now + WAIT_AFTER_WAKE, phrase.written, phrase.language, caller)
+        opening = Opening(call.start, now + WAIT_AFTER_WAKE, phrase.written, call.end, phrase.language, caller)
         self._utterance = Utterance(self._room, opening, now)
         self._emit(
             Wake(
                 source=self._room.name,
                 utterance=self._utterance.id,
                 start=seconds(call.start),
-                end=seconds(now),
+                end=seconds(call.end),
                 phrase=phrase.text,
                 score=call.score,
             )

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent.core.audio import FRAME, Samples, samples
-from agent.core.endpointing import Endpointer, Sound
+from agent.core.endpointing import Endpointer
+from agent.core.sound import Sound
 from agent.models.keywords import KeywordStream
 from agent.pipeline.room import Room
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.core.agreement import agreed_length
-from agent.core.audio import FRAME, Samples, samples
+from agent.core.audio import FRAME, Audio, Samples, samples
 from agent.core.language import likely_languages
+from agent.core.opening import Opening
 from agent.core.phrases import after_phrase
 from agent.core.words import Word, join
 from agent.models.whisper import Cue
@@ -20,30 +21,21 @@ LONGEST_SCORED = samples(15)
 
 
 class Transcriber:
-    """Reads the tape from `start`. Results depend on the audio alone, never on when they are asked for."""
+    """Reads the tape from its opening. Results depend on the audio alone, never on when they are asked for."""
 
-    def __init__(
-        self,
-        room: Room,
-        start: Samples,
-        lead: str = "",
-        language: str | None = None,
-        context: Sequence[Word] = (),
-    ) -> None:
+    def __init__(self, room: Room, opening: Opening) -> None:
         self._room = room
         self._recognizer = room.engine.recognizer
-        self._origin = self.window_start = start
-        self._lead = lead
-        self._lead_end = room.tape.now if lead else start
-        self._context = context
-        self.language = language
+        self._opening = opening
+        self.window_start = opening.start
+        self.language = opening.language
         self.committed: list[Word] = []
         self.lost: str | None = None
         """Why a part of the speech before the window is missing from `committed`."""
         self._seam_word: Word | None = None
 
     def draft(self, end: Samples, language: str | None = None) -> Reading:
-        window = self._recognizer.hear(self._room.tape.audio(self.window_start, end))
+        window = self._recognizer.hear(self._audio(self.window_start, end))
         span = self._span(end)
         ranked = [language or self.language or self._room.language]
         languages = self._room.engine.config.speech.languages
@@ -59,7 +51,7 @@ class Transcriber:
             return draft
         expecting = self._span(end).is_plainly_speech or self.judge(draft, end).surely_speech
         cue = self._cue(draft.cue.language, expecting)
-        return self._recognizer.second_look(self._room.tape.audio(self.window_start, end), draft, cue)
+        return self._recognizer.second_look(self._audio(self.window_start, end), draft, cue)
 
     def judge(self, reading: Reading, end: Samples) -> Verdict:
         decode = replace(reading.decode, words=self._new_words(reading.decode.words))
@@ -74,9 +66,9 @@ class Transcriber:
         """How well each text fits the whole utterance."""
         if not self.committed:
             return self._recognizer.score(reading.window, texts, reading.cue)
-        window = self._recognizer.hear(self._room.tape.audio(self._origin, min(end, self._origin + LONGEST_SCORED)))
+        window = self._recognizer.hear(self._audio(self._opening.start, min(end, self._opening.start + LONGEST_SCORED)))
         prompt = self._room.engine.prompt(self._room.name, reading.cue.language)
-        return self._recognizer.score(window, texts, Cue(reading.cue.language, prompt, self._lead))
+        return self._recognizer.score(window, texts, Cue(reading.cue.language, prompt, self._opening.lead))
 
     def slide(self, now: Samples, pause: Samples | None) -> None:
         """Commits the speech up to `pause` or, where there is none, as far as two windows agree."""
@@ -127,9 +119,17 @@ class Transcriber:
 
     def _cue(self, language: str, expecting: bool) -> Cue:
         expected = self._room.engine.prompt(self._room.name, language) if expecting else ""
-        context = join([*self._context, *self.committed][-CONTEXT_WORDS:])
-        return Cue(language, f"{expected} {context}".strip(), self._lead if self.window_start == self._origin else "")
+        context = join([*self._opening.context, *self.committed][-CONTEXT_WORDS:])
+        return Cue(
+            language,
+            f"{expected} {context}".strip(),
+            self._opening.lead if self.window_start == self._opening.start else "",
+        )
 
     def _span(self, end: Samples) -> Span:
         """The window, less the wake phrase: that is no evidence for what follows it."""
-        return Span.of(self._room.tape, max(self.window_start, self._lead_end), end)
+        return Span.of(self._room.tape, max(self.window_start, self._opening.lead_end), end)
+
+    def _audio(self, start: Samples, end: Samples) -> Audio:
+        tape, caller = self._room.tape, self._opening.caller
+        return caller.isolate(tape.audio(start, end), tape.sounds(start, end)) if caller else tape.audio(start, end)

@@ -2,47 +2,32 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from agent.core.agreement import Captions
 from agent.core.audio import Samples, seconds
-from agent.core.endpointing import Caller, Endpointer, Sound
+from agent.core.endpointing import Endpointer
 from agent.core.hallucination import confidence
 from agent.core.intents import Command
+from agent.core.opening import Opening
 from agent.core.pace import (
     COMMAND_PAUSE,
     DROWNED_PAUSE,
     LONGEST_COMMAND,
     LONGEST_UTTERANCE,
+    OPEN_COMMAND_PAUSE,
     PARTIAL_INTERVAL,
     POST_ROLL,
     PRE_ROLL,
 )
+from agent.core.sound import Sound
 from agent.core.words import Word, join
 from agent.events import Event, Intent, Partial, Rejected, TimedWord, Transcript, Unmatched
 from agent.pipeline.outcome import Outcome, Understanding
 from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 from agent.pipeline.transcriber import Transcriber
-
-
-@dataclass(frozen=True)
-class Opening:
-    """How an utterance came to be listened to."""
-
-    start: Samples
-    """The first sample that may be read."""
-    deadline: Samples = 0
-    """Until then, silence and noise leave it waiting for speech."""
-    lead: str = ""
-    """The wake phrase that the audio starts with."""
-    language: str | None = None
-    caller: Caller | None = None
-    cut: bool = False
-    """Whether it may be the second half of something, which must not act."""
-    context: Sequence[Word] = ()
-    """The first half, where that is known."""
 
 
 class Utterance:
@@ -60,8 +45,8 @@ class Utterance:
         self._last_partial: Samples = now
         self._await_speech(now, opening.start)
         if opening.lead or opening.context:
-            self._endpointer.start = now if opening.lead else opening.start
-            self._transcriber = Transcriber(room, opening.start, opening.lead, opening.language, opening.context)
+            self._endpointer.start = max(opening.lead_end, opening.start)
+            self._transcriber = Transcriber(room, opening)
 
     @property
     def silent_until(self) -> Samples:
@@ -77,7 +62,7 @@ class Utterance:
             return [self.reject("no_speech")] if now >= self.opening.deadline else []
         if self._transcriber is None:
             start = max(self._earliest, endpointer.start - PRE_ROLL)
-            self._transcriber = Transcriber(self._room, start, language=self.opening.language)
+            self._transcriber = Transcriber(self._room, replace(self.opening, start=start, lead=""))
             self._last_partial = endpointer.start
         transcriber = self._transcriber
         if endpointer.pause:
@@ -144,7 +129,10 @@ class Utterance:
             may_be_command = self._room.engine.grammar.matcher and self._endpointer.end - self._start < LONGEST_COMMAND
             return bool(may_be_command and not resumed and self._current_outcome().is_finished_command)
         outcome = self._current_outcome()
-        return not outcome.invites_more and not (resumed and isinstance(outcome.final.meaning, Command))
+        if outcome.invites_more:
+            return False
+        meaning = outcome.final.meaning
+        return not isinstance(meaning, Command) or (not resumed and (meaning.finished or pause >= OPEN_COMMAND_PAUSE))
 
     def _current_outcome(self) -> Outcome:
         assert self._transcriber

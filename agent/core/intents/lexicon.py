@@ -21,7 +21,9 @@ class Lexicon:
     particles: tuple[str, ...] = ()
     """Endings that a sentence is the same with or without."""
     joiners: tuple[str, ...] = ()
-    """The only words that a mend may add or drop."""
+    """The only words that a mend may drop, or add anywhere."""
+    unstressed: tuple[str, ...] = ()
+    """Opening words that go unheard. With audio a mend may add one, but never drop one."""
     opposites: tuple[tuple[str, str], ...] = ()
     reversers: tuple[str, ...] = ()
     """Prefixes that make a word's opposite."""
@@ -53,6 +55,7 @@ _ENGLISH = Lexicon(
     unlocking=r"\bun ?(?:lock|bolt|latch)\b|\b(?:open|raise|lift)\b.*\b(?:garage$|gates?\b|doors?\b)",
     skip_words=("please", "thanks", "thank you", "uh", "um", "er", "hmm", "okay", "ok", "hey", "now", "just"),
     joiners=("a", "an", "the", "of", "and", "to", "with", "me"),
+    unstressed=("i", "can", "may", "could", "you"),
     opposites=_pairs(
         "on/off up/down open/close open/shut start/stop raise/lower increase/decrease enable/disable "
         "lock/unlock mute/unmute pause/unpause activate/deactivate next/previous min/max minimum/maximum "

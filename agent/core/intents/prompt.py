@@ -1,6 +1,8 @@
-"""The words that Whisper should expect."""
+"""The words that Whisper should expect: the user's names and templates.
 
-from collections import Counter
+The built-in sentences' words stay out. Whisper knows them, and would hear "next" or "pause" in noise.
+"""
+
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
@@ -12,9 +14,6 @@ from agent.core.intents.lexicon import family
 from agent.core.intents.schema import ListValue, Sentences, SlotList
 from agent.core.intents.text import UNSPACED, key_of, tokenize
 
-_BUILTIN_PHRASES = 36
-_MIN_LETTERS = 4
-"""Whisper needs no help with shorter words, and some are only endings: fan[s]."""
 _UNSPACED_LANGUAGES = ("zh", "ko", "ja", "th")
 
 
@@ -30,7 +29,7 @@ class Prompt:
         for block in blocks:
             rules = builtin.expansion_rules | custom.expansion_rules | block.expansion_rules
             own += [phrase for sentence in block.sentences for phrase in _phrases(parse(sentence), rules)]
-        self._others = list(self._with_a_new_word([*own, *_commonest(builtin)]))
+        self._others = list(self._with_a_new_word(own))
 
     def phrases(self, area: str | None) -> list[str]:
         room = key_of(area or "", self._language)
@@ -71,13 +70,3 @@ def _phrases(expression: syntax.Expression, rules: Mapping[str, str]) -> Iterato
                 run = [syntax.TextChunk("".join(c.text for c in run if isinstance(c, syntax.TextChunk)))]
             for item in run:
                 yield from _phrases(item, rules)
-
-
-def _commonest(builtin: Sentences) -> list[str]:
-    """By the number of intents that use them, going by the first sentence of each block."""
-    counts: Counter[str] = Counter()
-    for intent in builtin.intents.values():
-        firsts = [block.sentences[0] for block in intent.data if block.sentences]
-        counts.update(phrase for sentence in firsts for phrase in _phrases(parse(sentence), {}))
-    telling = [p for p, _ in counts.most_common() if len(p) >= _MIN_LETTERS or UNSPACED.match(p)]
-    return telling[:_BUILTIN_PHRASES]

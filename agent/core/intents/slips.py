@@ -67,10 +67,27 @@ class Slips:
         """The words that may have been said at a token's position, though they were not heard."""
         if (state, position, in_target) not in self._found:
             found = list(self._search(state, position, in_target))
+            if not in_target and self._heard.token_at[position] < tuning.MUMBLED_WORDS:
+                found += self._mumbled(state, position)
             if state is not self._grammar.start and any(slot.is_target for slot in state.slots):
                 found = [(self._in_a_names_place(edit), after) for edit, after in found]
             self._found[state, position, in_target] = found
         return self._found[state, position, in_target]
+
+    def _mumbled(self, state: State, position: int) -> Iterator[tuple[Edit, State]]:
+        """The short words that open a sentence are the least clear: "we have" for "may I have"."""
+
+        def is_slight(word: str) -> bool:
+            return len(word) <= tuning.MUMBLED_LETTERS and word.isascii() and not self._is_decisive(word)
+
+        for word in self._heard.lexicon.unstressed:
+            if step := state.words.get(word):
+                yield Edit(position, position, step.written, tuning.UNHEARD_WORD_COST, Risk.DOUBTFUL), step.state
+        for span in self._spans[position][:1]:
+            if is_slight(span.key) and span.key not in self._grammar.value_words:
+                near = [word for word in _near(span, state.coarse_sounds, 1) if is_slight(word) and word != span.key]
+                for step in (state.words[word] for word in near[: tuning.MUMBLED_CHOICES]):
+                    yield Edit(position, span.end, step.written, tuning.MUMBLED_COST, Risk.DOUBTFUL), step.state
 
     def _in_a_names_place(self, edit: Edit) -> Edit:
         """What was heard may be a room that is not listed: "in the attic" is not "in the area"."""

@@ -4,7 +4,7 @@ A margin is a difference of natural log probabilities.
 """
 
 # How the audio decides.
-HEARD_MARGIN_PER_LETTER = 0.25
+HEARD_MARGIN_PER_LETTER = 0.3
 """How much less likely than the heard text a mend may be. A long sentence that fits is evidence itself."""
 HEARD_MARGIN_MAX = 12.0
 DOUBTFUL_HEARD_MARGIN = 2.0
@@ -53,6 +53,12 @@ PAIR_DISTANCE_SHARE = 0.4
 SLIP_COST = 0.25
 MISSING_JOINER_COST = 0.6
 EXTRA_JOINER_COST = 0.9
+MUMBLED_WORDS = 3
+MUMBLED_LETTERS = 4
+MUMBLED_CHOICES = 8
+MUMBLED_COST = 1.75
+"""Of a short opening word taken for an unlike one, which only the audio can justify."""
+UNHEARD_WORD_COST = 0.75
 TWIN_DISTANCE = 2.0
 """Opposites that sound this close are each offered wherever the other is."""
 TWIN_COST = 0.75
