@@ -225,6 +225,11 @@ class Config(Section):
         of_phrases = (phrase.language for phrase in self.wake.phrases if phrase.language)
         return tuple(dict.fromkeys([*self.speech.languages, *of_phrases]))
 
+    @property
+    def first_room(self) -> str:
+        """Where a recording or a typed text is taken to be said."""
+        return (self.sources or (SourceConfig(),))[0].name
+
     def with_open_mic(self) -> Self:
         return self.changed(wake=self.wake.changed(phrases=()))
 

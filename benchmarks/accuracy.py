@@ -3,6 +3,7 @@
 import time
 from argparse import Namespace
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 import soxr
@@ -62,6 +63,8 @@ def noise(args: Namespace, peer: peers.Wyoming) -> None:
         for at in range(0, max(1, len(audio) - cut // 2), cut)
     ]
     clips = [clips[at] for at in np.random.default_rng(0).permutation(len(clips))]
+    songs = [clip.row["path"] for clip in corpus.every_clip("noise") if clip.label == "music_song"]
+    sung = [name in songs for name, _ in clips]
     header("Five-second noise clips", "Give words", "Longest decode")
     names = 'speech.vocabulary = ["Roborock", "Zigbee", "Sonos", "conservatory"]'
     for title, settings in (("Harken", ""), ("Harken, with a vocabulary", names)):
@@ -71,10 +74,9 @@ def noise(args: Namespace, peer: peers.Wyoming) -> None:
             started = time.monotonic()
             texts.append(text_of(hear(engine, audio)))
             times.append(time.monotonic() - started)
-        row(title, share(texts), f"{max(times):.1f} s")
-        for (name, _), text in zip(clips, texts, strict=True):
-            if text:
-                row(f"... {name}", text, "")
+        wordless = [text for text, is_sung in zip(texts, sung, strict=True) if not is_sung]
+        row(title, share(wordless), f"{max(times):.1f} s")
+        row("... and clips of a song with words", share(list(compress(texts, sung))), "")
     answers = [peer.transcribe(audio) for _, audio in clips[: round(PEER_NOISE_CLIPS * args.scale)]]
     row("Peer", share([scoring.letters(a.text) for a in answers]), f"{max(a.decode_seconds for a in answers):.1f} s")
 

@@ -80,7 +80,7 @@ def home(_args: Namespace) -> None:
     for clip in corpus.every_clip("home"):
         events = hear(engine, clip.audio())
         got = [(intent.name, intent.slots) for intent in of_type(events, "intent")]
-        wanted = engine.grammar.matcher.match(clip.text, "en", "bench")
+        wanted = engine.grammar.matcher.match(clip.text, "en", engine.config.first_room)
         if not hasattr(wanted, "slots"):
             row(f"{clip.path.stem}, which no sentence covers", got or "no intent")
             continue
@@ -132,8 +132,13 @@ def talk(args: Namespace) -> None:
 
 def latency(_args: Namespace) -> None:
     rng = np.random.default_rng(0)
-    matcher = harness.engine_for(ENGLISH + OPEN_MIC + HOME).grammar.matcher
-    clips = [c for c in corpus.every_clip("home") if getattr(matcher.match(c.text, "en", "bench"), "finished", False)]
+    engine = harness.engine_for(ENGLISH + OPEN_MIC + HOME)
+    matcher = engine.grammar.matcher
+    clips = [
+        c
+        for c in corpus.every_clip("home")
+        if getattr(matcher.match(c.text, "en", engine.config.first_room), "finished", False)
+    ]
     speech = list(map(corpus.trimmed, clips))
     with harness.daemon(ENGLISH + OPEN_MIC + HOME) as live:
         ours = [turn.latency("intent") for turn in live.play(speech)]

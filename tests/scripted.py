@@ -31,7 +31,7 @@ class Scripted:
 
     def restart(self):
         self.events = []
-        self.session = Session("kitchen", self.engine, self.events.append)
+        self.session = Session("kitchen", "kitchen", self.engine, self.events.append)
         return self
 
     def hear(self, *pieces, spare_time=False):

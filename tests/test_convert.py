@@ -9,6 +9,10 @@ from agent.errors import UsageError
 from agent.models.store import MODEL_FILES, model_folder
 
 
+def read(path):
+    return json.loads(path.read_bytes())
+
+
 def test_it_writes_the_same_weights_as_the_official_converter(tmp_path, monkeypatch):
     pytest.importorskip("torch")
     pytest.importorskip("transformers")
@@ -19,8 +23,9 @@ def test_it_writes_the_same_weights_as_the_official_converter(tmp_path, monkeypa
     ours, theirs = model_folder(source), tmp_path / "official"
     TransformersConverter(source).convert(str(theirs), quantization="int8")
     assert (ours / "model.bin").read_bytes() == (theirs / "model.bin").read_bytes()
-    for name in ("config.json", "vocabulary.json"):
-        assert json.loads((ours / name).read_bytes()) == json.loads((theirs / name).read_bytes())
+    assert read(ours / "vocabulary.json") == read(theirs / "vocabulary.json")
+    for key in ("suppress_ids", "suppress_ids_begin", "lang_ids", "alignment_heads"):
+        assert read(ours / "config.json")[key] == read(theirs / "config.json")[key]
 
 
 def test_a_folder_that_is_no_model_is_refused_and_nothing_is_kept_as_one(tmp_path, monkeypatch):

@@ -39,7 +39,9 @@ def run(args: argparse.Namespace) -> None:
     engine = Engine(config, live=False, pace=CONVERSATION if as_events else RECORDING)
     failed = False
     for name in args.files:
-        events = replay(engine, name, stream_file(Path(name)), args.partials and as_events)
+        events = replay(
+            engine, name.encode(errors="replace").decode(), stream_file(Path(name)), args.partials and as_events
+        )
         try:
             if as_events:
                 for event in events:

@@ -43,8 +43,7 @@ def _config(args: argparse.Namespace) -> "Config":
     try:
         if args.input is not None:
             # The room keeps its name, and so its topics.
-            name = {"name": config.sources[0].name} if config.sources else {}
-            config = config.changed(sources=[{**name, "input": args.input}])
+            config = config.changed(sources=[{"name": config.first_room, "input": args.input}])
         if args.mqtt is not None:
             config = config.changed(mqtt=config.mqtt.changed(url=args.mqtt))
     except ValidationError as error:

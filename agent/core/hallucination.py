@@ -10,17 +10,21 @@ from agent.core.audio import Samples, samples, seconds
 from agent.core.words import Decode, Word, is_spaced, keys, letters
 
 LONG_SPEECH = samples(1.3)
+LONG_SPEECH_FIRST_TOKEN = -1.0
+"""A sentence is not lost for a hard first word."""
 PROBABILITY_FLOOR = 1e-3
 MAX_LETTERS_PER_SECOND = 32
 MAX_SYLLABLE_BLOCKS_PER_SECOND = 14
 LOOP_WORDS = 3
 LOOP_CHARACTERS = 5
 ECHO_PHRASES = 3
-MIN_CONFIDENCE = 0.4
+MIN_CONFIDENCE = 0.3
 
-# A logistic fit of the share of right words on the mean log probability.
-CONFIDENCE_BIAS = 3.6
-CONFIDENCE_SLOPE = 3.4
+# A logistic fit of the share of right words on the mean log probability, in English.
+CONFIDENCE_BIAS = 3.9
+CONFIDENCE_SLOPE = 6.9
+CONFIDENCE_SPARE_TOKENS = 2
+"""A lone word scores low just for its choice of capitals, so the mean is taken as if over more tokens."""
 
 # What ends the videos that Whisper learnt from, as bare letters. No one says these to a house.
 SIGN_OFF = re.compile(
@@ -55,7 +59,8 @@ class Evidence:
 def confidence(words: Sequence[Word]) -> float:
     """The share of these words that can be expected to be right."""
     log_probs = [log_prob for word in words for log_prob in word.log_probs]
-    return 1 / (1 + math.exp(-(CONFIDENCE_BIAS + CONFIDENCE_SLOPE * sum(log_probs) / len(log_probs))))
+    mean = sum(log_probs) / (len(log_probs) + CONFIDENCE_SPARE_TOKENS)
+    return 1 / (1 + math.exp(-(CONFIDENCE_BIAS + CONFIDENCE_SLOPE * mean)))
 
 
 def repeats_from(decode: Decode) -> int | None:
@@ -82,13 +87,14 @@ def speech_odds(evidence: Evidence) -> float:
     decode = evidence.decode
     if not decode.words:
         return -math.inf
+    is_long = evidence.speech > LONG_SPEECH
     return (
         1.66 * _logit(evidence.voice)
         - 0.97 * _logit(decode.no_speech)
         + 0.86 * _logit(evidence.language)
-        + 1.31 * decode.log_probs[0]
+        + 1.31 * (max(decode.log_probs[0], LONG_SPEECH_FIRST_TOKEN) if is_long else decode.log_probs[0])
         # The voice detector grows sure of real speech as it goes on, but not of music or babble.
-        - 3.0 * (evidence.speech > LONG_SPEECH)
+        - 3.0 * is_long
         - 1.52 * bool(FILLER.fullmatch(letters(decode.text)))
         + 0.46 * evidence.confirmed
         + 3.0 * evidence.spotted

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from agent.core.audio import Samples, seconds
 
-OVERHEAD_SECONDS = 2
+OVERHEAD_SECONDS = 3
 """A decode costs about as much as this much more audio would."""
 SMOOTHING = 0.15
 RECOVERY = 0.75
@@ -17,17 +17,17 @@ class Effort(IntEnum):
 
 
 # The first model's time for each second of audio. A second look takes about three times as long.
-COST_LIMITS = {Effort.NO_PARTIALS: 0.09, Effort.NO_SECOND_LOOK: 0.14}
+COST_LIMITS = {Effort.NO_PARTIALS: 0.08, Effort.NO_SECOND_LOOK: 0.125}
 
 
 class Workload:
     def __init__(self) -> None:
         self.effort = Effort.FULL
-        self._cost: float | None = None
+        self._cost = 0.0
 
     def record(self, audio: Samples, took_seconds: float) -> None:
         cost = took_seconds / (seconds(audio) + OVERHEAD_SECONDS)
-        self._cost = cost if self._cost is None else self._cost + SMOOTHING * (cost - self._cost)
+        self._cost += SMOOTHING * (cost - self._cost)
         over = [
             effort
             for effort, limit in COST_LIMITS.items()

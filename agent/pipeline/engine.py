@@ -27,7 +27,7 @@ class Grammar:
     matcher: Matcher | None
     """None with intents off."""
     prompts: dict[tuple[str, str], str]
-    """By source and language, filled as they are asked for."""
+    """By area and language, filled as they are asked for."""
 
 
 class Engine:
@@ -66,14 +66,14 @@ class Engine:
     def unknown_keywords(self, words: Sequence[str]) -> list[str]:
         return [word for word in words if word not in self.keywords.labels]
 
-    def prompt(self, source: str, language: str) -> str:
+    def prompt(self, area: str, language: str) -> str:
         """The words to expect in this room, as many as the budget holds."""
         grammar = self.grammar
-        if (source, language) not in grammar.prompts:
-            expected = grammar.matcher.prompt_phrases(language, source) if grammar.matcher else []
+        if (area, language) not in grammar.prompts:
+            expected = grammar.matcher.prompt_phrases(language, area) if grammar.matcher else []
             phrases = list(dict.fromkeys([*self.config.speech.vocabulary, *expected]))[:PROMPT_TOKENS]
             totals = accumulate(self.recognizer.quick.count_tokens(f" {phrase},") for phrase in phrases)
             kept = [phrase for phrase, total in zip(phrases, totals, strict=True) if total <= PROMPT_TOKENS]
             comma, stop = (", ", ".") if is_spaced(language) else ("，", "。")
-            grammar.prompts[source, language] = comma.join(kept) + stop if kept else ""
-        return grammar.prompts[source, language]
+            grammar.prompts[area, language] = comma.join(kept) + stop if kept else ""
+        return grammar.prompts[area, language]

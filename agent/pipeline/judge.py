@@ -10,7 +10,7 @@ from agent.core.words import letters
 from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 
-SURE_VOICE = 0.97
+SURE_VOICE = 0.96
 PLAIN_SPEECH = samples(0.7)
 LIKELY_VOICE = 0.85
 SURE_LANGUAGE = 0.95
@@ -86,7 +86,7 @@ def _evidence(room: Room, reading: Reading, span: Span) -> hallucination.Evidenc
         span.speech,
         span.voice,
         language,
-        room.engine.prompt(room.name, decode.language),
+        room.prompt(decode.language),
         confirmed=draft is not None and letters(draft.decode.text) == said,
         spotted=_is_spotted(room, said, span),
     )

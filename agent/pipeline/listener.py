@@ -10,6 +10,8 @@ from agent.pipeline.engine import Engine
 from agent.pipeline.inbox import Inbox
 from agent.pipeline.session import Session
 
+CLOSE_SECONDS = 0.3
+
 
 class Listener:
     def __init__(self, name: str, source: Source, muted: bool) -> None:
@@ -22,13 +24,16 @@ class Listener:
 
     def run(self, engine: Engine, emit: Callable[[Event], None]) -> None:
         """Returns once the source has ended or `stop` was called. Raises what the source raised."""
-        session = Session(self.name, engine, emit)
+        session = Session(self.name, self.name, engine, emit)
         # A daemon thread, because a read of stdin cannot be interrupted.
-        threading.Thread(target=self._capture, name=f"capture {self.name}", daemon=True).start()
+        capture = threading.Thread(target=self._capture, name=f"capture {self.name}", daemon=True)
+        capture.start()
         try:
             self._feed(session)
         finally:
             session.abort("shutdown" if self._stopping else "gap")
+        # A microphone must close before PortAudio does, at exit.
+        capture.join(CLOSE_SECONDS)
         if self._failure:
             raise self._failure
 

@@ -116,4 +116,4 @@ class Outcome:
 
     def _match(self, text: str, language: str, score: Scorer | None) -> Command | Refusal:
         assert self._matcher
-        return self._matcher.match(text, language, self._room.name, score)
+        return self._matcher.match(text, language, self._room.area, score)

@@ -13,7 +13,7 @@ from agent.pipeline.session import Frame, Session
 def replay(engine: Engine, source: str, frames: Iterable[Audio], partials: bool = False) -> Iterator[Event]:
     """If `frames` fails, the utterance that it cut is rejected before the error is raised."""
     events: list[Event] = []
-    session = Session(source, engine, events.append)
+    session = Session(source, engine.config.first_room, engine, events.append)
 
     def drain() -> list[Event]:
         shown = [event for event in events if not isinstance(event, StateChange)]

@@ -40,8 +40,8 @@ class Session:
     gives the same finals, however fast it is fed.
     """
 
-    def __init__(self, name: str, engine: Engine, emit: Callable[[Event], None]) -> None:
-        self._room = Room(name, engine, engine.config.speech.languages[0])
+    def __init__(self, name: str, area: str, engine: Engine, emit: Callable[[Event], None]) -> None:
+        self._room = Room(name, area, engine, engine.config.speech.languages[0])
         self._tape = self._room.tape
         self._emit = emit
         self._utterance: Utterance | None = None

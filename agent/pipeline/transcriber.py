@@ -67,7 +67,7 @@ class Transcriber:
         if not self.committed:
             return self._recognizer.score(reading.window, texts, reading.cue)
         window = self._recognizer.hear(self._audio(self._opening.start, min(end, self._opening.start + LONGEST_SCORED)))
-        prompt = self._room.engine.prompt(self._room.name, reading.cue.language)
+        prompt = self._room.prompt(reading.cue.language)
         return self._recognizer.score(window, texts, Cue(reading.cue.language, prompt, self._opening.lead))
 
     def slide(self, now: Samples, pause: Samples | None) -> None:
@@ -118,7 +118,7 @@ class Transcriber:
         return tuple(words)
 
     def _cue(self, language: str, expecting: bool) -> Cue:
-        expected = self._room.engine.prompt(self._room.name, language) if expecting else ""
+        expected = self._room.prompt(language) if expecting else ""
         context = join([*self._opening.context, *self.committed][-CONTEXT_WORDS:])
         return Cue(
             language,

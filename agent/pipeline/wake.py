@@ -12,9 +12,10 @@ from agent.pipeline.spotter import Spotter
 REFRACTORY = samples(0.5)
 
 # Clarity runs from 0, Whisper's score for the phrase on other talk, to 1, certainty.
-CLEAR = 0.78
+CLEAR = 0.75
 WORTH_A_SECOND_LOOK = 0.3
-CLEAR_ON_SECOND_LOOK = 0.68
+CLEAR_ON_SECOND_LOOK = 0.48
+"""For the mean of both models."""
 CNN_WEIGHT = 0.35
 SENSITIVITY_RANGE = 0.3
 
@@ -60,7 +61,7 @@ class WakeWatcher:
         if clarity + credit < CLEAR:
             if clarity + credit < WORTH_A_SECOND_LOOK or not engine.recognizer.has_time_for_second_look:
                 return None
-            clarity = self._clarity(proposal, start, careful=True)
+            clarity = (clarity + self._clarity(proposal, start, careful=True)) / 2
             if clarity + credit < CLEAR_ON_SECOND_LOOK:
                 return None
         return Call(proposal.phrase, start, proposal.end, min(1.0, clarity + CNN_WEIGHT * proposal.cnn))
