@@ -20,6 +20,7 @@ TALK_SETS = ("commands", "read_en", "read_en_untranscribed")
 PRE_ROLL_SECONDS = 0.5
 TAIL_SECONDS = 0.2
 PROPOSAL_SPACING_SECONDS = 1
+ON_TIME_SECONDS = 0.25
 NOISE_DRAWS = 5
 QUIET_PEAK_DB = -45
 SILENCE_DB = -90
@@ -74,6 +75,19 @@ class Bench:
         length = samples(NEIGHBOUR_SECONDS)
         return self.padded(np.concatenate([before[-length:], word, after[:length]]))
 
+    def timed_scores(self, phrase: str, take: Audio, condition: Condition) -> tuple[NDArray, NDArray]:
+        """The phrase's score in each frame, and the seconds since the word's end, as found by energy."""
+        start, end = word_span(take) or (0, len(take))
+        if condition == self.inside_talk:
+            end += samples(NEIGHBOUR_SECONDS) - start
+        scores = self.scores(condition(take))[:, self.model.labels.index(phrase)]
+        return scores, (np.arange(1, len(scores) + 1) * FRAME - end) / SAMPLE_RATE - PRE_ROLL_SECONDS
+
+    def proposes(self, phrase: str, take: Audio, condition: Condition) -> bool:
+        """A stray proposal elsewhere in the clip does not count: Whisper would find no word there."""
+        scores, since_end = self.timed_scores(phrase, take, condition)
+        return scores[np.abs(since_end) <= ON_TIME_SECONDS].max() >= self.model.thresholds[phrase]
+
     def pick(self, choices: list[Audio]) -> Audio:
         return choices[self.rng.integers(len(choices))]
 
@@ -112,16 +126,14 @@ def report_ten_words(bench: Bench) -> None:
 def report_wakes(bench: Bench) -> None:
     clips = corpus.clips("wake", "test")
     spoken = {phrase: [clip.audio() for clip in clips if clip.text == phrase] for phrase in WAKE_PHRASES}
-    print(f"\nMissed at the proposal threshold\n{'':16}" + "".join(f"{phrase:>18}" for phrase in spoken))
+    print(f"\nNot proposed within {ON_TIME_SECONDS} s of the end\n{'':16}" + "".join(f"{name:>18}" for name in spoken))
     for name, (condition, draws) in bench.conditions().items():
         cells = []
         for phrase, takes in spoken.items():
-            column = bench.model.labels.index(phrase)
-            peaks = np.array([bench.scores(condition(take))[:, column].max() for take in takes * draws])
-            missed = peaks < bench.model.thresholds[phrase]
+            missed = np.array([not bench.proposes(phrase, take, condition) for take in takes * draws])
             cells.append(f"{missed.sum()}/{len(missed)} = {missed.mean():.1%}")
         print(f"{name:16}" + "".join(f"{cell:>18}" for cell in cells))
-    print("\nSeconds from the word's end (found by energy), clean: 5th, 50th and 95th percentile")
+    print("\nSeconds from the word's end, clean: 5th, 50th and 95th percentile")
     for phrase, takes in spoken.items():
         report_timing(bench, phrase, takes)
 
@@ -130,10 +142,10 @@ def report_timing(bench: Bench, phrase: str, takes: list[Audio]) -> None:
     threshold = bench.model.thresholds[phrase]
     moments = []
     for take in takes:
-        scores = bench.scores(bench.padded(take))[:, bench.model.labels.index(phrase)]
-        if (span := word_span(take)) and scores.max() >= threshold:
-            frames = np.array([(scores >= threshold).argmax(), (scores >= scores.max() / 2).argmax(), scores.argmax()])
-            moments.append(((frames + 1) * FRAME - span[1]) / SAMPLE_RATE - PRE_ROLL_SECONDS)
+        scores, since_end = bench.timed_scores(phrase, take, bench.padded)
+        if scores.max() >= threshold:
+            frames = [(scores >= threshold).argmax(), (scores >= scores.max() / 2).argmax(), scores.argmax()]
+            moments.append(since_end[frames])
     crossing, half, peak = np.percentile(moments, [5, 50, 95], axis=0).T.round(2)
     print(f"{phrase:16}  reaches the threshold {crossing}  half its peak {half}  its peak {peak}")
 
