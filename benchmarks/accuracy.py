@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from agent.core.audio import SAMPLE_RATE, Audio, samples
 from agent.core.script import to_script
 from benchmarks import corpus, harness, peers, scoring
+from benchmarks.commands import coffee
 from benchmarks.harness import ENGLISH, OPEN_MIC, hear, of_type, padded, text_of
 from benchmarks.scoring import header, row, share
 
@@ -114,10 +115,11 @@ def endpoints(args: Namespace, _peer: peers.Wyoming) -> None:
     row("After a wake word and 0 to 2 s: one wake and one transcript", share(answered))
     row("Of those with a transcript: ended 0.5 s or more before the speech did", share(split))
     row("With no wake word: any event", share([hear(engine, clip.audio()) for clip in orders]))
-    engine = harness.engine_for(ENGLISH + OPEN_MIC)
     hesitant = [_hesitate(corpus.trimmed(clip), rng) for clip in orders[: len(orders) // 4]]
-    outcomes = [len(of_type(hear(engine, padded(audio, rng)), "transcript")) for audio in hesitant]
-    row("With 0.5 s put in at the quietest point: split", share([count > 1 for count in outcomes]))
+    for title, toml in (("as commands, with their templates", coffee()), ("as plain talk", ENGLISH)):
+        engine = harness.engine_for(toml + OPEN_MIC)
+        counts = [len(of_type(hear(engine, padded(audio, rng)), "transcript")) for audio in hesitant]
+        row(f"Split by 0.5 s added at their quietest point, {title}", share([count > 1 for count in counts]))
 
 
 def _hesitate(speech: Audio, rng: np.random.Generator) -> Audio:

@@ -130,6 +130,20 @@ def talk(args: Namespace) -> None:
     print(f"\nIntents from {heard_seconds / 60:.0f} min of read speech, open microphone: {len(intents)} {intents}")
 
 
+def breaths(args: Namespace) -> None:
+    rng = np.random.default_rng(0)
+    engine = harness.engine_for(coffee() + OPEN_MIC)
+    clips = corpus.clips("commands", args.part)
+    finished = [clip for clip in clips if {"milkAmount", "sugarAmount"} <= set(json.loads(clip.label)["slots"])]
+    early = []
+    for clip, other in zip(finished[: round(30 * args.scale)], map(corpus.Clip.audio, clips), strict=False):
+        more = other[corpus.speech_span(other)[0] :][: samples(1)]
+        order = corpus.trimmed(clip)
+        audio = np.concatenate([order, corpus.hush(0.35, rng), corpus.at_level_of(more, order), corpus.hush(1.5, rng)])
+        early.append(any(samples(intent.end - 0.35) < len(order) for intent in of_type(hear(engine, audio), "intent")))
+    print(f"\nFinished commands that act although speech resumes 0.35 s later: {share(early)}")
+
+
 def latency(_args: Namespace) -> None:
     rng = np.random.default_rng(0)
     engine = harness.engine_for(ENGLISH + OPEN_MIC + HOME)
@@ -149,7 +163,14 @@ def latency(_args: Namespace) -> None:
         row(name, *(f"{value:.3f} s" for value in np.percentile(latencies, [50, 90], method="nearest")))
 
 
-SECTIONS = {"orders": orders, "home": home, "television": television, "talk": talk, "latency": latency}
+SECTIONS = {
+    "orders": orders,
+    "home": home,
+    "television": television,
+    "talk": talk,
+    "breaths": breaths,
+    "latency": latency,
+}
 
 if __name__ == "__main__":
     arguments = harness.arguments(__doc__, list(SECTIONS))

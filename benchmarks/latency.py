@@ -104,7 +104,7 @@ def _stages(turns: Sequence[Turn], orders: Sequence[Audio]) -> None:
         marks.append(time.monotonic())
         engine.grammar.matcher.match(draft.decode.text, "en")
         marks.append(time.monotonic())
-        engine.recognizer.second_look(audio, draft)
+        engine.recognizer.second_look(audio, draft, draft.cue)
         marks.append(time.monotonic())
         for name, took in zip(("encode", "decode", "match", "second look, if needed"), np.diff(marks), strict=True):
             stages.setdefault(f"Inside the pause: {name}", []).append(took)

@@ -91,9 +91,8 @@ def _false_wakes(typed: bool) -> Callable[[Namespace], None]:
             # Typed phrases take turns, as each one costs Whisper's time.
             engine.phrases = [phrases[index % len(phrases)]] if typed else phrases
             woke += [event.phrase for event in of_type(hear(engine, audio), "wake")]
-        print(
-            f"\nFalse wakes, {'one typed phrase' if typed else 'four shipped phrases'}, {hours_of(sounds):.2f} h: {len(woke)} {woke}"
-        )
+        listening_for = "one typed phrase" if typed else "four shipped phrases"
+        print(f"\nFalse wakes, {listening_for}, {hours_of(sounds):.2f} h: {len(woke)} {woke}")
 
     return measure
 

@@ -9,7 +9,7 @@ from agent.core.agreement import Captions, covering_length
 from agent.core.audio import FRAME, samples
 from agent.core.diagnosis import fault
 from agent.core.language import likely_languages
-from agent.core.phrases import after_phrase, language_of, written
+from agent.core.phrases import after_phrase, is_more_than, language_of, written
 from agent.core.ring import RingBuffer
 from agent.core.subtitles import render
 from agent.core.words import Word, join, sounds_complete
@@ -63,6 +63,13 @@ def test_sounds_complete(text, complete):
 )
 def test_a_repeated_phrase_is_left_out(text, left):
     assert join(after_phrase(words(text), ["jarvis", "hey harken"])) == left
+
+
+@pytest.mark.parametrize(
+    ("heard", "more"), [("Don't stop.", True), ("Stop. Stop.", False), ("Stomp", False), ("", False)]
+)
+def test_a_keyword_must_stand_alone(heard, more):
+    assert is_more_than(words(heard), "stop") == more
 
 
 def test_a_phrase_is_listened_for_in_its_own_script():

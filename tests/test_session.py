@@ -106,6 +106,10 @@ def test_a_keyword_acts_once_and_only_on_its_own():
     assert room.hear(pause(1)).story == [("keyword", "stop")]
 
 
+def test_a_negated_keyword_does_not_act():
+    assert Scripted('keywords.words = ["stop"]').hear(pause(1), say("don't stop"), pause(1)).story == []
+
+
 def test_armed_keywords_expire():
     room = Scripted().tell(ArmKeywords(("go",), samples(3))).hear(pause(1), say("go"), pause(3), say("go"), pause(1))
     assert room.story == [("keyword", "go")]

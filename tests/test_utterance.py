@@ -43,9 +43,11 @@ def test_a_command_that_could_go_on_survives_a_hesitation(house):
     assert [intent.slots["area"] for intent in house.of_type("intent")] == ["office"]
 
 
-@pytest.mark.parametrize(("start", "rest"), [("set a timer for.", "5 minutes."), ("I think that", "it may rain.")])
-def test_an_unfinished_sentence_survives_a_long_hesitation(house, start, rest):
-    assert house.hear(say(start), pause(0.9), say(rest), pause(1)).story[0] == ("transcript", f"{start} {rest}")
+@pytest.mark.parametrize(
+    ("start", "hesitation", "rest"), [("set a timer for.", 1.2, "5 minutes."), ("I think that", 0.7, "it may rain.")]
+)
+def test_an_unfinished_sentence_survives_a_long_hesitation(house, start, hesitation, rest):
+    assert house.hear(say(start), pause(hesitation), say(rest), pause(1)).story[0] == ("transcript", f"{start} {rest}")
 
 
 def test_a_negation_is_not_parted_from_its_command(house):

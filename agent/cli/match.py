@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
-    from agent.config import Config, SpeechConfig, load_config
+    from agent.config import SpeechConfig, load_config
     from agent.core.intents import Command, Refusal
     from agent.errors import UsageError
     from agent.events import Event, Intent, Unmatched
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
         languages = SpeechConfig(languages=(args.language,)).languages if args.language else config.languages
     except ValidationError as error:
         raise UsageError(f'--language: "{args.language}" is unknown; use a code such as "en".') from error
-    source = args.source or (config.sources or Config().sources)[0].name
+    source = args.source or config.first_room
     matcher = load_matcher(config.intents, languages)
     no_match = Refusal("no_match")
     for argument in args.texts:

@@ -1,5 +1,6 @@
 """Finds where speech starts, pauses and ends."""
 
+import math
 from collections import deque
 
 from agent.core.audio import FRAME, Samples, samples
@@ -9,8 +10,13 @@ from agent.core.sound import START_PROBABILITY, Sound
 CONTINUE_PROBABILITY = 0.4
 STIR_PROBABILITY = 0.15
 STIR_RISE = 0.05
+STIR_DB = 8
+INAUDIBLE_DB = 33
+"""Silero takes up to 0.3 s to let go of speech. A level this far under the voice shows that it is over."""
 BABBLE_MARGIN = 0.15
 """The voice detector takes a crowd's babble for speech, but is less sure of it than of the speaker."""
+AUDIBLE_DB = 37
+ABOVE_NOISE_DB = 10
 SEAM_PAUSE = 3 * FRAME
 REMEMBERED_PAUSES = 32
 
@@ -21,7 +27,7 @@ FAINT_PATIENCE = samples(1.1)
 class Endpointer:
     """Follows one stretch of speech, frame by frame. How long a pause ends it is its owner's choice."""
 
-    def __init__(self, now: Samples, caller: Caller | None = None) -> None:
+    def __init__(self, now: Samples, caller: Caller | None = None, patience: Samples = FAINT_PATIENCE) -> None:
         self.now = now
         self.start: Samples | None = None
         self.end = now
@@ -29,14 +35,23 @@ class Endpointer:
         self.stirring = False
         """Speech may be resuming in this very frame."""
         self._caller = caller
+        self._patience = SOFT_ENDING if self.drowned else patience
         self._last_loud = now
         self._in_speech = False
-        self._probability = self._surest = 0.0
+        self._previous = Sound(0, 0)
+        self._surest = 0.0
+        self._loudest_db, self._quietest_db = -math.inf, math.inf
+        self._last_audible = now
         self._pauses: deque[tuple[Samples, Samples]] = deque(maxlen=REMEMBERED_PAUSES)
 
     @property
     def pause(self) -> Samples:
         return self.now - self.end
+
+    @property
+    def silence(self) -> Samples:
+        """The pause, counted from the last sound of any kind: a breath or a soft ending is no speech to Silero."""
+        return self.pause if self.drowned else min(self.pause, self.now - self._last_audible)
 
     @property
     def drowned(self) -> bool:
@@ -45,20 +60,25 @@ class Endpointer:
 
     def feed(self, sound: Sound) -> None:
         self.now += FRAME
-        voiced = sound.probability >= (CONTINUE_PROBABILITY if self._in_speech else START_PROBABILITY)
+        previous, self._previous = self._previous, sound
         self._surest = max(self._surest, sound.probability)
-        loud = voiced and self._is_own(sound)
-        if loud:
+        lingering = sound.probability <= previous.probability and sound.level_db < self._loudest_db - INAUDIBLE_DB
+        threshold = CONTINUE_PROBABILITY if self._in_speech else START_PROBABILITY
+        self._in_speech = voiced = sound.probability >= threshold and not lingering
+        rising = sound.probability >= max(STIR_PROBABILITY, previous.probability + STIR_RISE)
+        self.stirring = not self.drowned and (rising or sound.level_db >= previous.level_db + STIR_DB)
+        self._quietest_db = min(self._quietest_db, sound.level_db)
+        if sound.level_db > max(self._loudest_db - AUDIBLE_DB, self._quietest_db + ABOVE_NOISE_DB):
+            self._last_audible = self.now
+        if not voiced:
+            return
+        self._loudest_db = max(self._loudest_db, sound.level_db)
+        if self._is_own(sound):
             self._last_loud = self.now
         faint_for = self.now - self._last_loud
-        patience = SOFT_ENDING if self.drowned else FAINT_PATIENCE
-        self._in_speech = voiced
-        rising = sound.probability >= max(STIR_PROBABILITY, self._probability + STIR_RISE)
-        self.stirring = rising and not self.drowned
-        self._probability = sound.probability
-        if loud or (voiced and self.start is not None and faint_for <= patience):
+        if not faint_for or (self.start is not None and faint_for <= self._patience):
             self._extend()
-        elif voiced:
+        else:
             self.end = min(self.end, self._last_loud + SOFT_ENDING)
 
     def would_resume(self, sound: Sound) -> bool:

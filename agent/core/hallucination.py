@@ -50,6 +50,8 @@ class Evidence:
     language: float
     """Whisper's probability that this is a language it was told to expect. On noise it cannot tell."""
     prompt: str = ""
+    called: bool = False
+    """A wake phrase came just before."""
     confirmed: bool = False
     """Two decodes gave this text."""
     spotted: bool = False
@@ -94,7 +96,7 @@ def speech_odds(evidence: Evidence) -> float:
         + 0.86 * _logit(evidence.language)
         + 1.31 * (max(decode.log_probs[0], LONG_SPEECH_FIRST_TOKEN) if is_long else decode.log_probs[0])
         # The voice detector grows sure of real speech as it goes on, but not of music or babble.
-        - 3.0 * is_long
+        - 3.0 * (is_long and not evidence.called)
         - 1.52 * bool(FILLER.fullmatch(letters(decode.text)))
         + 0.46 * evidence.confirmed
         + 3.0 * evidence.spotted

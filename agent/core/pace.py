@@ -9,8 +9,6 @@ POST_ROLL = 5 * FRAME
 """Audio kept after the last speech. A pause this long also starts the final decode, ahead of the end."""
 COMMAND_PAUSE = 12 * FRAME
 """Ends a finished command. A breath, up to 0.35 s, is shorter."""
-OPEN_COMMAND_PAUSE = samples(0.8)
-"""Ends a command that more words could change. Acting on half of one is a wrong action."""
 DROWNED_PAUSE = samples(0.2)
 """Added to every pause while another talker hides the soft parts of speech."""
 PARTIAL_INTERVAL = samples(0.4)
@@ -27,10 +25,12 @@ class Pace:
     """At this length the window's first words are committed, and it moves past them."""
     pause: Samples
     """Ends speech that sounds complete."""
+    open_pause: Samples
+    """Ends speech that may go on: an unclosed sentence, or a command that more words could change."""
     long_pause: Samples
     """Ends any speech."""
 
 
-CONVERSATION = Pace(window=samples(7), pause=17 * FRAME, long_pause=samples(1))
-RECORDING = Pace(window=samples(24), pause=samples(1.5), long_pause=samples(1.5))
+CONVERSATION = Pace(window=samples(7), pause=18 * FRAME, open_pause=samples(0.8), long_pause=samples(1.4))
+RECORDING = Pace(window=samples(24), pause=samples(1.5), open_pause=samples(1.5), long_pause=samples(1.5))
 """For subtitles, where no one waits: long windows give Whisper more context for less work."""

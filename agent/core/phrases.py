@@ -7,13 +7,14 @@ from anyascii import anyascii
 from rapidfuzz.distance import Indel, Levenshtein
 
 from agent.core.audio import Samples, samples
-from agent.core.words import Word, letters
+from agent.core.words import Word, join, keys, letters
 
 SCRIPTS = {"ko": "[가-힣]", "ja": "[ぁ-ヿ]", "zh": "[一-鿿]"}
 SYLLABLE_SECONDS = 0.2
 EDGE_SECONDS = 0.3
 SPELLING_SIMILARITY = 0.8
 SOUND_SIMILARITY = 0.6
+SURE_PHRASE = -0.8
 
 
 def written(phrase: str) -> str:
@@ -47,6 +48,17 @@ def find_phrase(words: Sequence[Word], phrase: str) -> slice | None:
     runs = [slice(start, end) for start in range(len(words)) for end in range(start + 1, len(words) + 1)]
     likeness = [Indel.normalized_similarity("".join(spelt[run]), wanted) for run in runs]
     return runs[likeness.index(max(likeness))] if max(likeness, default=0) >= SOUND_SIMILARITY else None
+
+
+def is_more_than(words: Sequence[Word], keyword: str) -> bool:
+    """Whether Whisper heard the keyword with other words, as in "don't stop", or is sure of some other phrase."""
+    # A short window makes Whisper repeat itself.
+    once = list({word.key: word for word in reversed(words)}.values())[::-1]
+    said, wanted = letters(join(once)), letters(keyword)
+    if said == wanted or len(once) <= len(keyword.split()):
+        return False
+    log_probs = [p for word in once for p in word.log_probs]
+    return wanted in keys(once) or sum(log_probs) / len(log_probs) > SURE_PHRASE
 
 
 def after_phrase(words: Sequence[Word], phrases: Sequence[str]) -> tuple[Word, ...]:

@@ -69,6 +69,10 @@ def is_spaced(language: str) -> bool:
     return language.partition("-")[0] not in UNSPACED_LANGUAGES
 
 
+def comma(language: str) -> str:
+    return "," if is_spaced(language) else "，"
+
+
 def join(words: Iterable[Word]) -> str:
     return "".join(word.text for word in words).strip()
 

@@ -1,6 +1,6 @@
 """Gathers the evidence on a reading, and decides whether to believe it, doubt it or look again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.core import hallucination
 from agent.core.audio import FRAME, Samples, samples, seconds
@@ -12,16 +12,20 @@ from agent.pipeline.room import Room
 
 SURE_VOICE = 0.96
 PLAIN_SPEECH = samples(0.7)
-LIKELY_VOICE = 0.85
+LIKELY_VOICE = 0.8
 SURE_LANGUAGE = 0.95
 SPOTTED = 0.5
 SURE_ODDS = 3
 HOPELESS_ODDS = -4
 
-DOUBTFUL_MEAN = -0.28
-DOUBTFUL_TOKEN = -1.1
+DOUBTFUL_MEAN = -0.27
+WEAK_TOKEN = -0.9
 """A word dropped at either end shows as a weak first token or a weak end of text."""
+DOUBTFUL_WEAK_SHARE = 1 / 22
+"""One weak token in a command, but several in a long window."""
 MIN_TOKENS_PER_SECOND = 2
+SHAKY_CONFIDENCE = 0.75
+"""Below this, text from audio with a plain fault is more likely wrong than its score says."""
 UNCLEAR = ("no_speech", "repetition", "low_confidence")
 """Objections that a bad microphone can explain."""
 
@@ -55,18 +59,19 @@ class Verdict:
     """Whether a second look could change something."""
 
 
-def judge(room: Room, reading: Reading, span: Span) -> Verdict:
+def judge(room: Room, reading: Reading, span: Span, called: bool) -> Verdict:
     decode = reading.decode
     if not decode.words:
         return Verdict("no_speech", surely_speech=False, doubtful=span.is_plainly_speech)
-    evidence = _evidence(room, reading, span)
+    evidence = replace(_evidence(room, reading, span), called=called)
     objection, odds = hallucination.objection(evidence), hallucination.speech_odds(evidence)
-    if objection in UNCLEAR and span.voice >= LIKELY_VOICE and span.speech >= PLAIN_SPEECH:
+    shaky = objection is None and hallucination.confidence(decode.words) < SHAKY_CONFIDENCE
+    if (shaky or objection in UNCLEAR) and span.voice >= LIKELY_VOICE and span.speech >= PLAIN_SPEECH:
         objection = fault(room.tape.audio(span.start, span.end)) or objection
     weak = (
         hallucination.loops(decode)
         or decode.mean_log_prob < DOUBTFUL_MEAN
-        or min(decode.log_probs) < DOUBTFUL_TOKEN
+        or sum(p < WEAK_TOKEN for p in decode.log_probs) >= DOUBTFUL_WEAK_SHARE * len(decode.log_probs)
         or len(decode.log_probs) < MIN_TOKENS_PER_SECOND * seconds(span.speech)
     )
     sure = odds >= SURE_ODDS

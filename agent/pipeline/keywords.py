@@ -6,19 +6,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from agent.core.audio import Samples, samples, seconds
-from agent.core.phrases import language_of, usual_length, written
+from agent.core.phrases import is_more_than, language_of, usual_length, written
 from agent.events import Keyword
+from agent.models.whisper import Cue, Padding
 from agent.pipeline.room import Room
-from agent.pipeline.spotter import BURST_PAUSE, Spotter
+from agent.pipeline.spotter import BURST_PAUSE, SHORTEST_WORD, Spotter
 
 QUIET_BEFORE = samples(0.4)
 LEAD_IN = samples(0.25)
-SLOW_SPEECH = 2.2
+SLOW_SPEECH = 2.6
 CANDIDATES = 3
 LEAST_CNN = 0.01
-LEAST_EVIDENCE = -8.0
-"""Of the CNN's and Whisper's log probabilities together. Their errors differ, so the sum beats either."""
-CNN_WEIGHT = 1.5
+BACKGROUND_EVIDENCE = -12.0
+"""What a word must beat. Evidence sums the CNN's and Whisper's log probabilities, since their errors differ."""
+CNN_WEIGHT = 3
+LEAST_SCORE = 0.7
+"""A near tie, as between "on" and "off", gives no keyword."""
 
 
 class KeywordWatcher:
@@ -43,19 +46,22 @@ class KeywordWatcher:
         candidates = [
             word
             for word in sorted(peaks, key=peaks.__getitem__, reverse=True)[:CANDIDATES]
-            if peaks[word] >= LEAST_CNN and burst.end - burst.start <= SLOW_SPEECH * usual_length(word)
+            if peaks[word] >= LEAST_CNN and SHORTEST_WORD <= burst.end - burst.start <= SLOW_SPEECH * usual_length(word)
         ]
         if not set(candidates) & set(self._armed()):
             return []
-        audio = self._room.tape.audio(burst.start - LEAD_IN, burst.now)
+        recognizer = engine.recognizer
+        window = recognizer.hear(self._room.tape.audio(burst.start - LEAD_IN, burst.now), Padding.TIGHT)
         spellings = [spelling for word in candidates for spelling in (written(word), word)]
-        language = language_of(candidates[0], engine.config.speech.languages)
-        scores = np.reshape(engine.recognizer.score_start(audio, spellings, language), (len(candidates), -1))
+        cue = Cue(language_of(candidates[0], engine.config.speech.languages))
+        scores = np.reshape(recognizer.score(window, spellings, cue), (len(candidates), -1))
         evidence = np.logaddexp.reduce(scores, axis=1) + CNN_WEIGHT * np.log([peaks[word] for word in candidates])
         word, best = candidates[int(evidence.argmax())], float(evidence.max())
-        if best < LEAST_EVIDENCE or word not in self._armed():
+        score = math.exp(best - np.logaddexp.reduce([*evidence, BACKGROUND_EVIDENCE]))
+        if score < LEAST_SCORE or word not in self._armed():
             return []
-        score = math.exp(best - np.logaddexp.reduce([*evidence, LEAST_EVIDENCE]))
+        if is_more_than(recognizer.opening(window, word, cue), word):
+            return []
         return [
             Keyword(
                 source=self._room.name,

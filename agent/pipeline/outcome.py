@@ -56,8 +56,8 @@ class Outcome:
         return final
 
     def prepare(self) -> bool:
-        """Works out `final` ahead of need, unless the speaker may well go on. Tells whether that was new."""
-        return "final" not in vars(self) and not self.invites_more and bool(self.final)
+        """Works out `final` ahead of need. Tells whether that was new."""
+        return "final" not in vars(self) and bool(self.final)
 
     @property
     def is_finished_command(self) -> bool:
@@ -68,17 +68,20 @@ class Outcome:
         """Whether this can be forgotten. Speech that was not understood cannot: it may have been "don't"."""
         return not self.final.words or self.final.objection == "no_speech"
 
-    @cached_property
-    def invites_more(self) -> bool:
-        """Whether the speaker seems to be hesitating in the middle of a sentence."""
+    @property
+    def sounds_open(self) -> bool:
         first = self.first
-        text = join(first.words)
-        if first.objection or isinstance(first.meaning, Command):
-            return False
+        return not (first.objection or isinstance(first.meaning, Command) or sounds_complete(join(first.words)))
+
+    @cached_property
+    def stops_short(self) -> bool:
+        """Whether this is plainly the first part of a command."""
+        first = self.first
         if first.meaning == Refusal("negated") and len(first.words) <= BARE_NEGATION_WORDS:
             return True
-        language = first.reading.decode.language
-        return not sounds_complete(text) or bool(self._matcher and self._matcher.is_unfinished(text, language))
+        if first.objection or self._matcher is None or isinstance(first.meaning, Command):
+            return False
+        return self._matcher.is_unfinished(join(first.words), first.reading.decode.language)
 
     def _understand(self, reading: Reading, mend: bool) -> Understanding:
         words = self._transcriber.words(reading)

@@ -16,6 +16,8 @@ from agent.pipeline.recognizer import Recognizer
 
 CALIBRATION_WINDOWS = 12
 CALIBRATION_LENGTH = samples(1.3)
+RARE_SCORE = -24
+"""Only half of a score beyond this counts: talk in the phrase's own language comes nearer than the English clip."""
 COMMON_SCORE = -10
 """Whisper gives more than this, on any speech, to words that people say all the time."""
 
@@ -51,16 +53,14 @@ def _prepare(phrase: Phrase, config: Config, recognizer: Recognizer, keywords: K
         talk = read_clip(TALK_CLIP)
         starts = np.linspace(0, len(talk) - CALIBRATION_LENGTH, CALIBRATION_WINDOWS).astype(int)
         scores = [
-            [
-                recognizer.score_start(talk[at : at + CALIBRATION_LENGTH], [spelling], spoken_in, careful)[0]
-                for at in starts
-            ]
+            [recognizer.score_start(talk[at : at + CALIBRATION_LENGTH], spelling, spoken_in, careful) for at in starts]
             for careful in (False, True)
         ]
         return np.median(scores, axis=1).astype(np.float32)
 
     inputs = [recognizer.quick.weights, recognizer.careful.weights, TALK_CLIP]
-    chance, careful_chance = cached_array(inputs, f"chance {spelling} {spoken_in}", calibrate).tolist()
+    measured = cached_array(inputs, f"chance {spelling} {spoken_in}", calibrate)
+    chance, careful_chance = np.maximum(measured, (measured + RARE_SCORE) / 2).tolist()
     if label is None and (syllables(spelling) < 2 or chance > COMMON_SCORE):
         log.warning(
             "This wake phrase is short or common, so talk may set it off. Three or more syllables are safer.",

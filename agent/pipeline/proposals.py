@@ -9,7 +9,7 @@ from agent.core.phrases import find_phrase
 from agent.models.whisper import Cue, Padding
 from agent.pipeline.phrases import WakePhrase
 from agent.pipeline.room import Room
-from agent.pipeline.spotter import Spotter
+from agent.pipeline.spotter import BURST_PAUSE, Spotter
 
 LEAD_IN = samples(0.2)
 SLOW_SPEECH = 1.9
@@ -17,11 +17,11 @@ SLOW_SPEECH = 1.9
 STRETCHES = (1.25, 0.95, 0.65)
 RETRY_INTERVAL = samples(0.25)
 CNN_PEAK = 0.9
+LINGERING = 0.1
 
 OPENING_INTERVAL = samples(0.4)
 OPENING_PAUSE = 2 * FRAME
 SCAN_INTERVAL = samples(1.3)
-SCAN_PAUSE = 7 * FRAME
 SCAN_OVERLAP = 1.3
 WORD_MARGINS = (samples(0.05), samples(0.2))
 
@@ -43,6 +43,11 @@ class CnnProposer:
         self._labels = {phrase: phrase.label for phrase in room.engine.phrases if phrase.label}
         self._proposed = dict.fromkeys(self._labels, -RETRY_INTERVAL)
         self._previous = dict.fromkeys(self._labels, 0.0)
+        self._answered: WakePhrase | None = None
+
+    def answered(self, phrase: WakePhrase) -> None:
+        """The probability lingers after a phrase, and must fall before it means another call."""
+        self._answered = phrase
 
     def propose(self, spotter: Spotter) -> Iterator[Proposal]:
         now = self._room.tape.now
@@ -52,7 +57,9 @@ class CnnProposer:
             peak = max(probability, previous)
             peaked = probability <= previous or previous >= CNN_PEAK
             rested = now - self._proposed[phrase] >= RETRY_INTERVAL
-            if peaked and rested and peak >= self._room.engine.keywords.thresholds[label]:
+            if phrase is self._answered:
+                self._answered = phrase if peak >= LINGERING else None
+            elif peaked and rested and peak >= self._room.engine.keywords.thresholds[label]:
                 self._proposed[phrase] = now
                 yield Proposal(phrase, _starts(phrase, spotter.burst), now, peak)
 
@@ -84,7 +91,7 @@ class TypedProposer:
                 self._proposed[phrase] = burst.now
                 yield Proposal(phrase, [burst.start - LEAD_IN], burst.now)
         unscanned = burst.end - max(self._scanned, burst.start + min(phrase.length for phrase in self._phrases) // 2)
-        if unscanned >= SCAN_INTERVAL or (unscanned > 0 and burst.pause == SCAN_PAUSE):
+        if unscanned >= SCAN_INTERVAL or (unscanned > 0 and burst.pause == BURST_PAUSE):
             overlap = round(SCAN_OVERLAP * max(phrase.length for phrase in self._phrases))
             start = max(burst.start - LEAD_IN, self._scanned - overlap, self._room.tape.start)
             self._scanned = burst.now

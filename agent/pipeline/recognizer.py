@@ -15,6 +15,7 @@ from agent.core.workload import Effort, Workload
 from agent.models.whisper import Cue, Padding, Whisper, Window
 
 SPARE_TOKENS = 8
+OPENING_SPARE_TOKENS = 3
 ENGLISH_TOKENS_PER_SECOND = 7
 OTHER_TOKENS_PER_SECOND = 14
 DRAFT_TOKEN_SLACK = 1.4
@@ -88,7 +89,8 @@ class Recognizer:
                 # A loop is stopped early, since each token of it costs time.
                 close_limit = round(len(draft.decode.log_probs) * DRAFT_TOKEN_SLACK) + SPARE_TOKENS
                 decode = window.decode(cue, min(limit, close_limit) if trusted_length else limit)
-                if not loops(decode):
+                stopped_early = trusted_length and 2 * len(decode.log_probs) < len(draft.decode.log_probs)
+                if not (loops(decode) or stopped_early):
                     return Reading(decode, window, cue, draft=draft)
                 if trusted_length and repeats_from(decode) is not None:
                     once = decode.words[: covering_length(decode.words, known)]
@@ -102,10 +104,15 @@ class Recognizer:
         with self._turn:
             return window.score(texts, cue)
 
-    def score_start(self, audio: Audio, texts: Sequence[str], language: str, careful: bool = False) -> list[float]:
-        """The log probability that the audio starts with each text."""
+    def score_start(self, audio: Audio, text: str, language: str, careful: bool = False) -> float:
+        """The log probability that the audio starts with this text."""
         with self._turn:
-            return (self.careful if careful else self.quick).hear(audio, Padding.NONE).score(texts, Cue(language))
+            return (self.careful if careful else self.quick).hear(audio, Padding.NONE).score([text], Cue(language))[0]
+
+    def opening(self, window: Window, like: str, cue: Cue) -> tuple[Word, ...]:
+        """The first words, a little more of them than the text `like` has."""
+        with self._turn:
+            return window.decode(cue, self.quick.count_tokens(f" {like}") + OPENING_SPARE_TOKENS).words
 
     def timed_words(self, reading: Reading, offset: Samples) -> tuple[Word, ...]:
         with self._turn:

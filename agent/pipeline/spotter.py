@@ -14,7 +14,10 @@ from agent.pipeline.room import Room
 GATE_PROBABILITY = 0.15
 GATE_HOLD = samples(0.4)
 PRE_ROLL = 20 * FRAME
-BURST_PAUSE = 8 * FRAME
+BURST_PAUSE = 7 * FRAME
+BURST_PATIENCE = 5 * FRAME
+SHORTEST_WORD = 3 * FRAME
+PEAK_FRAMES = 5
 MEMORY_FRAMES = samples(2) // FRAME
 
 
@@ -25,7 +28,7 @@ class Spotter:
         self._stream: KeywordStream | None = None
         self._open_until: Samples = 0
         self._recent: deque[NDArray[np.float32]] = deque(maxlen=MEMORY_FRAMES)
-        self.burst = Endpointer(room.tape.now)
+        self.burst = Endpointer(room.tape.now, patience=BURST_PATIENCE)
         """The speech since the last pause."""
         self.quiet_since: Samples = -room.engine.pace.long_pause
         """Where the burst before it ended."""
@@ -33,8 +36,9 @@ class Spotter:
     def feed(self, sound: Sound, wanted: bool) -> None:
         tape = self._room.tape
         if self.burst.start is not None and self.burst.pause >= BURST_PAUSE:
-            self.quiet_since = self.burst.end
-            self.burst = Endpointer(self.burst.now)
+            if self.burst.end - self.burst.start >= SHORTEST_WORD:
+                self.quiet_since = self.burst.end
+            self.burst = Endpointer(self.burst.now, patience=BURST_PATIENCE)
         self.burst.feed(sound)
         if sound.probability >= GATE_PROBABILITY:
             self._open_until = tape.now + GATE_HOLD
@@ -51,5 +55,9 @@ class Spotter:
         return float(self._recent[-1][self._labels.index(label)]) if self._recent else 0.0
 
     def peaks(self, since: Samples) -> dict[str, float]:
+        """Over a few frames, since "off" passes for "up" in one or two."""
         rows = list(self._recent)[-((self._room.tape.now - since) // FRAME) :]
-        return dict(zip(self._labels, np.max(rows, axis=0).tolist(), strict=True)) if rows else {}
+        if not rows:
+            return {}
+        highest = np.sort(rows, axis=0)[-PEAK_FRAMES:]
+        return dict(zip(self._labels, highest.mean(axis=0).tolist(), strict=True))

@@ -8,7 +8,7 @@ from agent.core.audio import FRAME, Audio, Samples, samples
 from agent.core.language import likely_languages
 from agent.core.opening import Opening
 from agent.core.phrases import after_phrase
-from agent.core.words import Word, join
+from agent.core.words import Word, comma, join
 from agent.models.whisper import Cue
 from agent.pipeline.judge import Span, Verdict, judge
 from agent.pipeline.recognizer import Reading
@@ -55,7 +55,9 @@ class Transcriber:
 
     def judge(self, reading: Reading, end: Samples) -> Verdict:
         decode = replace(reading.decode, words=self._new_words(reading.decode.words))
-        return judge(self._room, replace(reading, decode=decode), self._span(end))
+        return judge(
+            self._room, replace(reading, decode=decode), self._span(end), called=self._opening.caller is not None
+        )
 
     def words(self, reading: Reading, timed: bool = False) -> list[Word]:
         """The whole utterance, if `reading` is how it ends."""
@@ -118,13 +120,12 @@ class Transcriber:
         return tuple(words)
 
     def _cue(self, language: str, expecting: bool) -> Cue:
+        """`expecting` says that there surely is speech, so that Whisper may be led on."""
         expected = self._room.prompt(language) if expecting else ""
         context = join([*self._opening.context, *self.committed][-CONTEXT_WORDS:])
-        return Cue(
-            language,
-            f"{expected} {context}".strip(),
-            self._opening.lead if self.window_start == self._opening.start else "",
-        )
+        lead = self._opening.lead if self.window_start == self._opening.start else ""
+        # Without a comma it may take the wake phrase for all that there is.
+        return Cue(language, f"{expected} {context}".strip(), lead + comma(language) if lead and expecting else lead)
 
     def _span(self, end: Samples) -> Span:
         """The window, less the wake phrase: that is no evidence for what follows it."""

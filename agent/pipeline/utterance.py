@@ -16,7 +16,6 @@ from agent.core.pace import (
     DROWNED_PAUSE,
     LONGEST_COMMAND,
     LONGEST_UTTERANCE,
-    OPEN_COMMAND_PAUSE,
     PARTIAL_INTERVAL,
     POST_ROLL,
     PRE_ROLL,
@@ -94,7 +93,9 @@ class Utterance:
             if self._outcome is None or self._outcome.end != self._window_end:
                 outcome = self._current_outcome()
                 return self._caption(transcriber, outcome.first.reading, outcome.end)
-            return [] if not endpointer.stirring and self._outcome.prepare() else None
+            # A second look cannot be stopped, so it waits a little where the speaker is likely to go on.
+            likely_over = endpointer.pause >= COMMAND_PAUSE or not self._outcome.sounds_open
+            return [] if likely_over and not endpointer.stirring and self._outcome.prepare() else None
         due = endpointer.now - self._last_partial >= PARTIAL_INTERVAL
         if due and not endpointer.pause and self._room.engine.recognizer.has_time_for_partial:
             self._last_partial = endpointer.now
@@ -127,12 +128,14 @@ class Utterance:
             return False
         if pause < self._pace.pause:
             may_be_command = self._room.engine.grammar.matcher and self._endpointer.end - self._start < LONGEST_COMMAND
-            return bool(may_be_command and not resumed and self._current_outcome().is_finished_command)
+            is_silent = endpointer.silence >= COMMAND_PAUSE and not resumed
+            return bool(may_be_command and is_silent and self._current_outcome().is_finished_command)
         outcome = self._current_outcome()
-        if outcome.invites_more:
+        is_early = pause < self._pace.open_pause
+        if outcome.stops_short or (is_early and outcome.sounds_open):
             return False
         meaning = outcome.final.meaning
-        return not isinstance(meaning, Command) or (not resumed and (meaning.finished or pause >= OPEN_COMMAND_PAUSE))
+        return not isinstance(meaning, Command) or not (resumed or (is_early and not meaning.finished))
 
     def _current_outcome(self) -> Outcome:
         assert self._transcriber

@@ -12,11 +12,11 @@ from agent.pipeline.spotter import Spotter
 REFRACTORY = samples(0.5)
 
 # Clarity runs from 0, Whisper's score for the phrase on other talk, to 1, certainty.
-CLEAR = 0.75
-WORTH_A_SECOND_LOOK = 0.3
-CLEAR_ON_SECOND_LOOK = 0.48
+CLEAR = 0.8
+WORTH_A_SECOND_LOOK = 0.33
+CLEAR_ON_SECOND_LOOK = 0.47
 """For the mean of both models."""
-CNN_WEIGHT = 0.35
+CNN_WEIGHT = 0.1
 SENSITIVITY_RANGE = 0.3
 
 
@@ -42,6 +42,7 @@ class WakeWatcher:
         call = next(filter(None, map(self._confirm, self._proposals(spotter))), None)
         if call:
             self._last_call = now
+            self._cnn.answered(call.phrase)
         return call
 
     def _proposals(self, spotter: Spotter) -> Iterator[Proposal]:
@@ -58,15 +59,16 @@ class WakeWatcher:
         for other in starts:
             if clarity + credit < CLEAR and other < proposal.end:
                 clarity, start = max((clarity, start), (self._clarity(proposal, other), other))
+        if clarity + credit < WORTH_A_SECOND_LOOK:
+            return None
         if clarity + credit < CLEAR:
-            if clarity + credit < WORTH_A_SECOND_LOOK or not engine.recognizer.has_time_for_second_look:
-                return None
-            clarity = (clarity + self._clarity(proposal, start, careful=True)) / 2
+            if engine.recognizer.has_time_for_second_look:
+                clarity = (clarity + self._clarity(proposal, start, careful=True)) / 2
             if clarity + credit < CLEAR_ON_SECOND_LOOK:
                 return None
         return Call(proposal.phrase, start, proposal.end, min(1.0, clarity + CNN_WEIGHT * proposal.cnn))
 
     def _clarity(self, proposal: Proposal, start: Samples, careful: bool = False) -> float:
         audio, phrase = self._room.tape.audio(start, proposal.end), proposal.phrase
-        score = self._room.engine.recognizer.score_start(audio, [phrase.written], phrase.spoken_in, careful)[0]
+        score = self._room.engine.recognizer.score_start(audio, phrase.written, phrase.spoken_in, careful)
         return 1 - score / (phrase.careful_chance if careful else phrase.chance)
