@@ -11,7 +11,9 @@ from agent.core.diagnosis import fault
 from agent.core.language import likely_languages
 from agent.core.phrases import after_phrase, is_more_than, language_of, written
 from agent.core.ring import RingBuffer
+from agent.core.sound import Sound
 from agent.core.subtitles import render
+from agent.core.tape import Tape
 from agent.core.words import Word, join, sounds_complete
 from agent.core.workload import Effort, Workload
 from agent.events import TimedWord, Transcript
@@ -89,6 +91,13 @@ def test_a_slow_machine_drops_partials_first_and_recovers():
         workload.record(samples(5), took)
         efforts += [workload.effort] if efforts[-1:] != [workload.effort] else []
     assert efforts == [Effort.FULL, Effort.NO_PARTIALS, Effort.NO_SECOND_LOOK, Effort.NO_PARTIALS, Effort.FULL]
+
+
+def test_a_first_word_that_the_detector_missed_is_found_by_its_level():
+    tape = Tape()
+    for level in [-60] * 30 + [-25] * 10 + [-60] * 2 + [-25] * 8:
+        tape.record(np.zeros(FRAME, np.float32), Sound(0, level))
+    assert tape.onset(tape.now) == 30 * FRAME
 
 
 def test_a_bad_microphone_is_named():

@@ -11,14 +11,16 @@ CONTINUE_PROBABILITY = 0.4
 STIR_PROBABILITY = 0.15
 STIR_RISE = 0.05
 STIR_DB = 8
+AS_LOUD_DB = 9
 INAUDIBLE_DB = 33
 """Silero takes up to 0.3 s to let go of speech. A level this far under the voice shows that it is over."""
 BABBLE_MARGIN = 0.15
 """The voice detector takes a crowd's babble for speech, but is less sure of it than of the speaker."""
-AUDIBLE_DB = 37
+AUDIBLE_DB = 43
 ABOVE_NOISE_DB = 10
 SEAM_PAUSE = 3 * FRAME
 REMEMBERED_PAUSES = 32
+REMEMBERED_LEVELS = 48
 
 FAINT_PATIENCE = samples(1.1)
 """With no other talker known, faint speech may be the caller trailing off, until it has lasted this long."""
@@ -41,7 +43,7 @@ class Endpointer:
         self._previous = Sound(0, 0)
         self._surest = 0.0
         self._loudest_db, self._quietest_db = -math.inf, math.inf
-        self._last_audible = now
+        self._levels: deque[float] = deque(maxlen=REMEMBERED_LEVELS)
         self._pauses: deque[tuple[Samples, Samples]] = deque(maxlen=REMEMBERED_PAUSES)
 
     @property
@@ -51,7 +53,9 @@ class Endpointer:
     @property
     def silence(self) -> Samples:
         """The pause, counted from the last sound of any kind: a breath or a soft ending is no speech to Silero."""
-        return self.pause if self.drowned else min(self.pause, self.now - self._last_audible)
+        audible_db = max(self._loudest_db - AUDIBLE_DB, self._quietest_db + ABOVE_NOISE_DB)
+        frames = next((back for back, level in enumerate(self._levels) if level > audible_db), len(self._levels))
+        return self.pause if self.drowned else min(self.pause, frames * FRAME)
 
     @property
     def drowned(self) -> bool:
@@ -66,10 +70,10 @@ class Endpointer:
         threshold = CONTINUE_PROBABILITY if self._in_speech else START_PROBABILITY
         self._in_speech = voiced = sound.probability >= threshold and not lingering
         rising = sound.probability >= max(STIR_PROBABILITY, previous.probability + STIR_RISE)
-        self.stirring = not self.drowned and (rising or sound.level_db >= previous.level_db + STIR_DB)
+        as_loud = sound.level_db >= min(previous.level_db + STIR_DB, self._loudest_db - AS_LOUD_DB)
+        self.stirring = (rising or as_loud) and not self.drowned
         self._quietest_db = min(self._quietest_db, sound.level_db)
-        if sound.level_db > max(self._loudest_db - AUDIBLE_DB, self._quietest_db + ABOVE_NOISE_DB):
-            self._last_audible = self.now
+        self._levels.appendleft(sound.level_db)
         if not voiced:
             return
         self._loudest_db = max(self._loudest_db, sound.level_db)

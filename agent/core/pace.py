@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from agent.core.audio import FRAME, Samples, samples
 
-PRE_ROLL = samples(0.4)
+PRE_ROLL = samples(0.3)
 POST_ROLL = 5 * FRAME
 """Audio kept after the last speech. A pause this long also starts the final decode, ahead of the end."""
 COMMAND_PAUSE = 12 * FRAME
 """Ends a finished command. A breath, up to 0.35 s, is shorter."""
+SOFT_EDGES = 3 * FRAME
+"""The most that faint sound inside a pause lengthens the wait for plain talk."""
 DROWNED_PAUSE = samples(0.2)
 """Added to every pause while another talker hides the soft parts of speech."""
 PARTIAL_INTERVAL = samples(0.4)

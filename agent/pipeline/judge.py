@@ -47,8 +47,12 @@ class Span:
         return cls(start, end, speech, max((sound.probability for sound in sounds), default=0))
 
     @property
+    def is_phrase(self) -> bool:
+        return self.voice >= LIKELY_VOICE and self.speech >= PLAIN_SPEECH
+
+    @property
     def is_plainly_speech(self) -> bool:
-        return self.voice >= SURE_VOICE and self.speech >= PLAIN_SPEECH
+        return self.is_phrase and self.voice >= SURE_VOICE
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ def judge(room: Room, reading: Reading, span: Span, called: bool) -> Verdict:
     evidence = replace(_evidence(room, reading, span), called=called)
     objection, odds = hallucination.objection(evidence), hallucination.speech_odds(evidence)
     shaky = objection is None and hallucination.confidence(decode.words) < SHAKY_CONFIDENCE
-    if (shaky or objection in UNCLEAR) and span.voice >= LIKELY_VOICE and span.speech >= PLAIN_SPEECH:
+    if (shaky or objection in UNCLEAR) and span.is_phrase:
         objection = fault(room.tape.audio(span.start, span.end)) or objection
     weak = (
         hallucination.loops(decode)

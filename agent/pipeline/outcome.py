@@ -15,6 +15,7 @@ from agent.pipeline.transcriber import Transcriber
 TRUSTED_COMMAND_MEAN = -0.5
 """Spelling out a sentence of the grammar is evidence too, so such a draft may score lower than other text."""
 
+DRAFT_COMMAND_MARGIN = 2.0
 BARE_NEGATION_WORDS = 3
 """After "please don't" the rest is awaited, or it would act as an utterance of its own."""
 
@@ -48,6 +49,12 @@ class Outcome:
         final = self.first
         if not final.settled:
             final = self._understand(self._transcriber.second_look(self.end, final.reading), mend=True)
+        if final.meaning == Refusal("no_match") and isinstance(self.first.meaning, Command):
+            # The second look may only have misheard a word of a command that the draft had right.
+            second, first = self._transcriber.score(
+                final.reading, self.end, [join(final.words), join(self.first.words)]
+            )
+            return self.first if second - first < DRAFT_COMMAND_MARGIN else final
         if final.meaning == Refusal("no_match") and not self._transcriber.committed:
             for language in self.first.reading.other_languages[:1]:
                 other = self._understand(self._transcriber.draft(self.end, language), mend=False)

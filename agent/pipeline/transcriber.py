@@ -49,7 +49,8 @@ class Transcriber:
     def second_look(self, end: Samples, draft: Reading) -> Reading:
         if not self._recognizer.has_time_for_second_look:
             return draft
-        expecting = self._span(end).is_plainly_speech or self.judge(draft, end).surely_speech
+        span, verdict = self._span(end), self.judge(draft, end)
+        expecting = span.is_plainly_speech or verdict.surely_speech or (span.is_phrase and not verdict.objection)
         cue = self._cue(draft.cue.language, expecting)
         return self._recognizer.second_look(self._audio(self.window_start, end), draft, cue)
 

@@ -19,6 +19,7 @@ from agent.core.pace import (
     PARTIAL_INTERVAL,
     POST_ROLL,
     PRE_ROLL,
+    SOFT_EDGES,
 )
 from agent.core.sound import Sound
 from agent.core.words import Word, join
@@ -60,7 +61,7 @@ class Utterance:
         if endpointer.start is None:
             return [self.reject("no_speech")] if now >= self.opening.deadline else []
         if self._transcriber is None:
-            start = max(self._earliest, endpointer.start - PRE_ROLL)
+            start = max(self._earliest, self._room.tape.onset(endpointer.start) - PRE_ROLL)
             self._transcriber = Transcriber(self._room, replace(self.opening, start=start, lead=""))
             self._last_partial = endpointer.start
         transcriber = self._transcriber
@@ -126,16 +127,16 @@ class Utterance:
             return True
         if pause < COMMAND_PAUSE or endpointer.stirring:
             return False
-        if pause < self._pace.pause:
-            may_be_command = self._room.engine.grammar.matcher and self._endpointer.end - self._start < LONGEST_COMMAND
-            is_silent = endpointer.silence >= COMMAND_PAUSE and not resumed
-            return bool(may_be_command and is_silent and self._current_outcome().is_finished_command)
-        outcome = self._current_outcome()
         is_early = pause < self._pace.open_pause
+        is_silent = endpointer.silence >= COMMAND_PAUSE
+        if is_early and pause < self._pace.pause + min(SOFT_EDGES, endpointer.pause - endpointer.silence):
+            may_be_command = self._room.engine.grammar.matcher and endpointer.end - self._start < LONGEST_COMMAND
+            return bool(may_be_command and is_silent and not resumed and self._current_outcome().is_finished_command)
+        outcome = self._current_outcome()
         if outcome.stops_short or (is_early and outcome.sounds_open):
             return False
         meaning = outcome.final.meaning
-        return not isinstance(meaning, Command) or not (resumed or (is_early and not meaning.finished))
+        return not isinstance(meaning, Command) or not (resumed or (is_early and not (meaning.finished and is_silent)))
 
     def _current_outcome(self) -> Outcome:
         assert self._transcriber

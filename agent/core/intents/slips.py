@@ -180,7 +180,7 @@ class Slips:
         if is_joiner and self._is_decisive(word) and apart > tuning.KNOWN_WORD_DISTANCE:
             return None
         if heard in grammar.words and not is_joiner:
-            if apart > tuning.KNOWN_WORD_DISTANCE:
+            if min(apart, OSA.distance(heard, word)) > tuning.KNOWN_WORD_DISTANCE:
                 return None
             if heard in grammar.value_words or self._is_decisive(heard):
                 return Risk.DOUBTFUL
