@@ -104,22 +104,28 @@ def endpoints(args: Namespace, _peer: peers.Wyoming) -> None:
     engine = harness.engine_for(ENGLISH)
     orders = corpus.clips("commands", args.part)[: round(200 * args.scale)]
     calls = [corpus.trimmed(clip) for clip in corpus.wake_clips("jarvis", args.part)]
-    answered, split = [], []
+    answered = []
     for index, clip in enumerate(orders):
         audio = harness.woken(calls[index % len(calls)], corpus.trimmed(clip), rng.choice([0, 0.2, 0.5, 1, 2]), rng)
         events = hear(engine, padded(audio, rng))
         answered.append([event.type for event in events][:2] == ["wake", "transcript"] and len(events) == 3)
-        if transcripts := of_type(events, "transcript"):
-            split.append(samples(transcripts[0].end) < len(audio))
     header("Orders", "Result")
     row("After a wake word and 0 to 2 s: one wake and one transcript", share(answered))
-    row("Of those with a transcript: ended 0.5 s or more before the speech did", share(split))
     row("With no wake word: any event", share([hear(engine, clip.audio()) for clip in orders]))
+
+
+def splits(args: Namespace, _peer: peers.Wyoming) -> None:
+    """With an open microphone, so that words after a split are heard."""
+    rng = np.random.default_rng(0)
+    orders = corpus.clips("commands", args.part)[: round(200 * args.scale)]
+    engine = harness.engine_for(ENGLISH + OPEN_MIC)
+    header("Orders that give two transcripts", "Result")
+    row("As recorded", share([len(of_type(hear(engine, clip.audio()), "transcript")) > 1 for clip in orders]))
     hesitant = [_hesitate(corpus.trimmed(clip), rng) for clip in orders[: len(orders) // 4]]
     for title, toml in (("as commands, with their templates", coffee()), ("as plain talk", ENGLISH)):
         engine = harness.engine_for(toml + OPEN_MIC)
         counts = [len(of_type(hear(engine, padded(audio, rng)), "transcript")) for audio in hesitant]
-        row(f"Split by 0.5 s added at their quietest point, {title}", share([count > 1 for count in counts]))
+        row(f"With 0.5 s added at their quietest point, {title}", share([count > 1 for count in counts]))
 
 
 def _hesitate(speech: Audio, rng: np.random.Generator) -> Audio:

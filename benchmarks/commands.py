@@ -173,6 +173,4 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    arguments = harness.arguments(__doc__, list(SECTIONS))
-    for section in arguments.only:
-        SECTIONS[section](arguments)
+    harness.run(__doc__, SECTIONS)

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +37,12 @@ def arguments(description: str | None, sections: Sequence[str]) -> argparse.Name
     parser.add_argument("--part", choices=["test", "tune"], default="test", help="tune on `tune`; report on `test`")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of clips")
     return parser.parse_args()
+
+
+def run(description: str | None, sections: Mapping[str, Callable[[argparse.Namespace], None]]) -> None:
+    args = arguments(description, list(sections))
+    for name in args.only:
+        sections[name](args)
 
 
 def engine_for(toml: str) -> Engine:

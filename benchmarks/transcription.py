@@ -8,6 +8,7 @@ SECTIONS = {
     "noise": accuracy.noise,
     "one-word": accuracy.one_word,
     "endpoints": accuracy.endpoints,
+    "splits": accuracy.splits,
     "microphones": accuracy.bad_microphones,
     "recordings": recordings.speed,
     "memory": recordings.memory,

@@ -65,6 +65,10 @@ def test_a_close_call_between_opposites_never_acts(house):
     assert house.hear(say("turn on/off the bed light."), pause(1)).story[1:] == [("unmatched", "ambiguous")]
 
 
+def test_a_negation_that_one_model_heard_stops_the_command(house):
+    assert house.hear(say("don't>now turn on the bed light."), pause(1)).story[1:] == [("unmatched", "ambiguous")]
+
+
 def test_only_a_doubtful_draft_gets_a_second_look(house):
     house.hear(say("what a fine day."), pause(1))
     assert house.engine.recognizer.careful.lengths == []

@@ -49,6 +49,8 @@ class Outcome:
         final = self.first
         if not final.settled:
             final = self._understand(self._transcriber.second_look(self.end, final.reading), mend=True)
+        if self.first.meaning == Refusal("negated") and isinstance(final.meaning, Command):
+            return replace(final, meaning=Refusal("ambiguous"))
         if final.meaning == Refusal("no_match") and isinstance(self.first.meaning, Command):
             # The second look may only have misheard a word of a command that the draft had right.
             second, first = self._transcriber.score(

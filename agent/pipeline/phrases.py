@@ -59,7 +59,7 @@ def _prepare(phrase: Phrase, config: Config, recognizer: Recognizer, keywords: K
         return np.median(scores, axis=1).astype(np.float32)
 
     inputs = [recognizer.quick.weights, recognizer.careful.weights, TALK_CLIP]
-    measured = cached_array(inputs, f"chance {spelling} {spoken_in}", calibrate)
+    measured = cached_array(inputs, f"chances {spelling} {spoken_in}", calibrate)
     chance, careful_chance = np.maximum(measured, (measured + RARE_SCORE) / 2).tolist()
     if label is None and (syllables(spelling) < 2 or chance > COMMON_SCORE):
         log.warning(

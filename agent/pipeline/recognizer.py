@@ -107,7 +107,8 @@ class Recognizer:
     def score_start(self, audio: Audio, text: str, language: str, careful: bool = False) -> float:
         """The log probability that the audio starts with this text."""
         with self._turn:
-            return (self.careful if careful else self.quick).hear(audio, Padding.NONE).score([text], Cue(language))[0]
+            window = self.careful.hear(audio) if careful else self.quick.hear(audio, Padding.NONE)
+            return window.score([text], Cue(language))[0]
 
     def opening(self, window: Window, like: str, cue: Cue) -> tuple[Word, ...]:
         """The first words, a little more of them than the text `like` has."""

@@ -8,7 +8,6 @@ from typing import Any
 from agent.core.agreement import Captions
 from agent.core.audio import Samples, seconds
 from agent.core.endpointing import Endpointer
-from agent.core.hallucination import confidence
 from agent.core.intents import Command
 from agent.core.opening import Opening
 from agent.core.pace import (
@@ -22,8 +21,8 @@ from agent.core.pace import (
     SOFT_EDGES,
 )
 from agent.core.sound import Sound
-from agent.core.words import Word, join
-from agent.events import Event, Intent, Partial, Rejected, TimedWord, Transcript, Unmatched
+from agent.events import Event, Partial, Rejected
+from agent.pipeline.finals import meaning_of, transcript_of
 from agent.pipeline.outcome import Outcome, Understanding
 from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
@@ -169,27 +168,11 @@ class Utterance:
         if not words or not language:
             return [self.reject((ending and ending.objection) or transcriber.lost or "no_speech")]
         self._room.language = language
-        fields, text = self._fields(end), join(words)
-        transcript = Transcript(
-            text=text,
-            language=language,
-            confidence=confidence(words),
-            latency_ms=round(1000 * (seconds(self._endpointer.now - end) + self._room.lag_seconds())),
-            words=tuple(_timed(word) for word in words) if timed else None,
-            **fields,
-        )
-        if isinstance(meaning, Command):
-            sure = meaning.confidence * transcript.confidence
-            return [
-                transcript,
-                Intent(name=meaning.name, slots=meaning.slots, text=meaning.text, confidence=sure, **fields),
-            ]
-        if self._room.engine.grammar.matcher:
-            return [
-                transcript,
-                Unmatched(text=text, reason=meaning.reason if meaning else "cut_off", **fields),
-            ]
-        return [transcript]
+        fields = self._fields(end)
+        latency_seconds = seconds(self._endpointer.now - end) + self._room.lag_seconds()
+        transcript = transcript_of(words, language, latency_seconds, timed, fields)
+        has_intents = self._room.engine.grammar.matcher is not None
+        return [transcript, meaning_of(transcript, meaning, fields)] if has_intents else [transcript]
 
     @property
     def _window_end(self) -> Samples:
@@ -208,7 +191,3 @@ class Utterance:
             "start": seconds(self._start),
             "end": seconds(end),
         }
-
-
-def _timed(word: Word) -> TimedWord:
-    return TimedWord(word=word.text, start=seconds(word.start), end=seconds(word.end))

@@ -13,10 +13,9 @@ REFRACTORY = samples(0.5)
 
 # Clarity runs from 0, Whisper's score for the phrase on other talk, to 1, certainty.
 CLEAR = 0.8
-WORTH_A_SECOND_LOOK = 0.33
-CLEAR_ON_SECOND_LOOK = 0.47
-"""For the mean of both models."""
-CNN_WEIGHT = 0.1
+WORTH_A_SECOND_LOOK = 0.25
+CLEAR_ON_SECOND_LOOK = 0.46
+CNN_WEIGHT = 0.14
 SENSITIVITY_RANGE = 0.3
 
 
@@ -63,7 +62,7 @@ class WakeWatcher:
             return None
         if clarity + credit < CLEAR:
             if engine.recognizer.has_time_for_second_look:
-                clarity = (clarity + self._clarity(proposal, start, careful=True)) / 2
+                clarity = self._clarity(proposal, start, careful=True)
             if clarity + credit < CLEAR_ON_SECOND_LOOK:
                 return None
         return Call(proposal.phrase, start, proposal.end, min(1.0, clarity + CNN_WEIGHT * proposal.cnn))
