@@ -1,5 +1,6 @@
 """The transcribers that Harken is measured against, each with Whisper base."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -22,7 +23,7 @@ from tests import rigs
 
 SILENCE_WAIT_SECONDS = 0.7
 """Home Assistant waits this long after speech before it asks a peer for the text."""
-THREADS = 2
+THREADS = min(2, len(os.sched_getaffinity(0)))
 FULL_AUDIO_CONTEXT = 1500
 CHUNK_BYTES = 2048
 

@@ -99,7 +99,7 @@ def _false_wakes(typed: bool) -> Callable[[Namespace], None]:
 
 def peers(args: Namespace) -> None:
     """On "alexa", the one phrase that all three ship."""
-    calls, sounds = noisy_calls("alexa", args), other_sound(args, hours=1)
+    calls, sounds = noisy_calls("alexa", args), other_sound(args, hours=0.5)
     curves = {}
     for name, peak in {"openWakeWord": _open_wake_word(), "microWakeWord": _micro_wake_word()}.items():
         on_calls, on_other = np.array(list(map(peak, calls))), np.array(list(map(peak, sounds)))

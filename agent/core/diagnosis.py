@@ -9,7 +9,7 @@ NEAR_PEAK = 0.95
 QUIET_DB = -55
 TELEPHONE_HZ = 4200
 MUFFLED_DB = -55
-CLEAR_RANGE_DB = 18
+CLEAR_RANGE_DB = 15
 """Clear speech falls this far between syllables. Noise and echo both fill those gaps."""
 
 
@@ -19,7 +19,9 @@ def fault(speech: Audio) -> str | None:
         return None
     if np.mean(np.abs(frames) > NEAR_PEAK * np.abs(frames).max()) > CLIPPED_SHARE:
         return "clipped"
-    low_db, high_db = np.percentile(10 * np.log10((frames**2).mean(axis=1) + 1e-12), [10, 95])
+    # The middle only, as the quiet before and after speech says nothing of its gaps.
+    middle = frames[len(frames) // 5 : len(frames) - len(frames) // 5]
+    low_db, high_db = np.percentile(10 * np.log10((middle**2).mean(axis=1) + 1e-12), [10, 95])
     if high_db < QUIET_DB:
         return "too_quiet"
     spectrum = (np.abs(np.fft.rfft(frames * np.hanning(FRAME))) ** 2).sum(axis=0)

@@ -14,6 +14,7 @@ from agent.pipeline.spotter import BURST_PAUSE, SHORTEST_WORD, Spotter
 
 QUIET_BEFORE = samples(0.4)
 LEAD_IN = samples(0.25)
+SHORT_WORD = samples(0.35)
 SLOW_SPEECH = 2.6
 CANDIDATES = 3
 LEAST_CNN = 0.01
@@ -51,7 +52,9 @@ class KeywordWatcher:
         if not set(candidates) & set(self._armed()):
             return []
         recognizer = engine.recognizer
-        window = recognizer.hear(self._room.tape.audio(burst.start - LEAD_IN, burst.now), Padding.TIGHT)
+        window = recognizer.hear(
+            self._room.tape.audio(min(burst.start, burst.end - SHORT_WORD) - LEAD_IN, burst.now), Padding.TIGHT
+        )
         spellings = [spelling for word in candidates for spelling in (written(word), word)]
         cue = Cue(language_of(candidates[0], engine.config.speech.languages))
         scores = np.reshape(recognizer.score(window, spellings, cue), (len(candidates), -1))

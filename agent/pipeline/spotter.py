@@ -1,22 +1,24 @@
 """Runs the keyword CNN while there may be speech, and follows the bursts that the speech comes in."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agent.core.audio import FRAME, Samples, samples
 from agent.core.endpointing import Endpointer
-from agent.core.sound import Sound
+from agent.core.sound import START_PROBABILITY, Sound
 from agent.models.keywords import KeywordStream
 from agent.pipeline.room import Room
 
-GATE_PROBABILITY = 0.15
+GATE_PROBABILITY = 0.1
 GATE_HOLD = samples(0.4)
 PRE_ROLL = 20 * FRAME
 BURST_PAUSE = 7 * FRAME
 BURST_PATIENCE = 5 * FRAME
 SHORTEST_WORD = 3 * FRAME
+CNN_HEARS_SPEECH = 0.8
 PEAK_FRAMES = 5
 MEMORY_FRAMES = samples(2) // FRAME
 
@@ -34,12 +36,24 @@ class Spotter:
         """Where the burst before it ended."""
 
     def feed(self, sound: Sound, wanted: bool) -> None:
-        tape = self._room.tape
+        self._run_cnn(sound, wanted)
         if self.burst.start is not None and self.burst.pause >= BURST_PAUSE:
             if self.burst.end - self.burst.start >= SHORTEST_WORD:
                 self.quiet_since = self.burst.end
             self.burst = Endpointer(self.burst.now, patience=BURST_PATIENCE)
+        # Silero can miss a word as short as "up" altogether.
+        unnoticed = self.burst.start is None or self.burst.end - self.burst.start < SHORTEST_WORD
+        if (
+            unnoticed
+            and self._recent
+            and self._recent[-1].max() >= CNN_HEARS_SPEECH
+            and self._room.tape.now - self.quiet_since > GATE_HOLD
+        ):
+            sound = replace(sound, probability=max(sound.probability, START_PROBABILITY))
         self.burst.feed(sound)
+
+    def _run_cnn(self, sound: Sound, wanted: bool) -> None:
+        tape = self._room.tape
         if sound.probability >= GATE_PROBABILITY:
             self._open_until = tape.now + GATE_HOLD
         if not wanted or tape.now > self._open_until:
