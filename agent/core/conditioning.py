@@ -7,8 +7,8 @@ from agent.core.audio import FRAME, SAMPLE_RATE, Audio, seconds
 OFFSET_SECONDS = 0.5
 CHANNEL_MEMORY_SECONDS = 0.3
 FLOOR_RISE_DB_PER_SECOND = 6
-SWITCH_RATIO = 2
-"""How much better another channel must be, so that like channels do not trade places."""
+SWITCH_RATIO = 10
+"""How much better another channel must be, so that channels do not trade places in the middle of a sentence."""
 
 
 class Conditioner:

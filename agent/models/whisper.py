@@ -19,7 +19,7 @@ from agent.config import whisper_language
 from agent.core.audio import Audio, Samples, samples
 from agent.core.words import Decode, Word, is_spaced
 from agent.errors import HarkenError, UsageError
-from agent.models.clips import REFERENCE_CLIP, read_clip
+from agent.models.clips import REFERENCE_CLIP, read_reference
 from agent.models.store import cached_array
 from agent.models.tokens import Step, to_words
 
@@ -90,7 +90,7 @@ class Whisper:
         return np.array(self.model.encode(_view(mel)))[0]  # type: ignore[no-any-return]
 
     def _encode_reference(self) -> Floats:
-        return self._encode(read_clip(REFERENCE_CLIP), Padding.FULL)
+        return self._encode(read_reference(), Padding.FULL)
 
     def _tokenizer(self, language: str) -> Tokenizer:
         code = whisper_language(language)

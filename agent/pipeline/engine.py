@@ -10,7 +10,7 @@ from agent.core.pace import CONVERSATION, Pace
 from agent.core.words import is_spaced
 from agent.errors import UsageError
 from agent.io.templates import load_matcher
-from agent.models.clips import REFERENCE_CLIP, read_clip
+from agent.models.clips import read_reference
 from agent.models.keywords import KeywordModel
 from agent.models.store import model_folder
 from agent.models.vad import VadModel
@@ -54,9 +54,7 @@ class Engine:
 
     def warm_up(self) -> None:
         """The first decode of each model is slow, and no user should be the one to wait for it."""
-        audio = read_clip(REFERENCE_CLIP)
-        cue = Cue(self.config.languages[0])
-        self.recognizer.warm_up(audio, cue)
+        self.recognizer.warm_up(read_reference(), Cue(self.config.languages[0]))
 
     def reload_grammar(self, config: Config) -> None:
         """Keeps the old one if this raises."""

@@ -9,7 +9,8 @@ from agent.config import Config, Phrase
 from agent.core.audio import Samples, samples
 from agent.core.phrases import language_of, syllables, usual_length, written
 from agent.core.words import letters
-from agent.models.clips import TALK_CLIP, read_clip
+from agent.io.files import read_file
+from agent.models.clips import TALK_CLIP
 from agent.models.keywords import KeywordModel
 from agent.models.store import cached_array
 from agent.pipeline.recognizer import Recognizer
@@ -50,7 +51,7 @@ def _prepare(phrase: Phrase, config: Config, recognizer: Recognizer, keywords: K
     spoken_in = language_of(spelling, [phrase.language] if phrase.language else config.speech.languages)
 
     def calibrate() -> np.ndarray:
-        talk = read_clip(TALK_CLIP)
+        talk = read_file(TALK_CLIP)
         starts = np.linspace(0, len(talk) - CALIBRATION_LENGTH, CALIBRATION_WINDOWS).astype(int)
         scores = [
             [recognizer.score_start(talk[at : at + CALIBRATION_LENGTH], spelling, spoken_in, careful) for at in starts]
