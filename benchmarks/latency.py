@@ -121,5 +121,5 @@ def _plot(points: dict[str, tuple[float, float]]) -> None:
     axes.set(xlabel="End of speech to text, median (s)", ylabel="Word errors on orders (%)")
     axes.set(xlim=(0, None), ylim=(0, 1.15 * 100 * max(errors for _, errors in points.values())))
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower left", fontsize=8)
+    axes.legend(loc="upper left", fontsize=8)
     figure.savefig(harness.PLOTS / "latency.png", dpi=110)
