@@ -19,7 +19,9 @@ VOCABULARY = [""]
 
 
 def say(text, quiet=False):
-    """`on/off` is "on" with "off" a close second. `a>b` is a doubtful "a" that a second look hears as "b"."""
+    """`on/off` is "on" with "off" a close second. `a>b` is a doubtful "a" that a second look hears as "b", and
+    `a>b~` one that it finds hardly less likely. `a.^` is said on the level tune of a hesitation.
+    """
     pieces = []
     for word in text.split():
         if word not in VOCABULARY:
@@ -107,7 +109,10 @@ class FakeWindow:
 
     def score(self, texts, cue):
         heard = letters("".join(word.text for word in self.decode(cue, 0).words))
-        return [-0.1 if heard.startswith(letters(text)) else -20.0 for text in texts]
+        nearly = letters("".join(text.split(">")[0 if "~" in text else -1] for text, _, _ in self._after(cue.lead)))
+        scores = [-0.1 if heard.startswith(letters(t)) or nearly.startswith(letters(t)) else -20.0 for t in texts]
+        hesitates = any("^" in text for text, _, _ in self._spoken)
+        return [score - 5 * (hesitates and text.endswith(".")) for score, text in zip(scores, texts, strict=True)]
 
     def time_words(self, words, cue, offset):
         spans = zip(words, self._after(cue.lead), strict=False)
@@ -117,6 +122,7 @@ class FakeWindow:
         return self._spoken[len(lead.split()) :]
 
     def _word(self, text):
+        text = text.rstrip("~^")
         if ">" in text:
             return Word(" " + text.split(">")[self._careful], (-0.01 if self._careful else -3.0,))
         text, _, rival = text.partition("/")

@@ -74,8 +74,19 @@ def test_several_slips_are_mended_in_whispers_own_style(load, heard, mended):
     assert load(PIZZA).match(heard, "en", score=score).text == mended
 
 
-def test_the_prompt_has_the_words_of_lists_and_templates(load):
-    assert {"twelve inch", "thin crust", "can I have", "pizza"} <= set(load(PIZZA).prompt_phrases("en"))
+def test_a_template_with_several_lists_is_prompted_as_sentences_that_hold_all_its_words(load):
+    matcher = load(PIZZA)
+    examples = matcher.prompt_phrases("en")
+    assert all(matcher.match(example, "en").exact for example in examples)
+    for phrase in ("twelve inch", "sixteen inch", "thin crust", "stuffed", "Can I have", "Order", "mushrooms"):
+        assert phrase in " ".join(examples)
+
+
+@pytest.mark.parametrize("sentence", ["bake a {size} pizza", "turn on a {size} {crust} oven", "{size} {crust} {name}"])
+def test_no_example_is_one_that_people_say_or_that_leans_to_an_opposite_or_a_device(load, sentence):
+    matcher = load(one_sentence(sentence, more=PIZZA[PIZZA.index("lists:") :]), lists={"name": ["lamp"]})
+    assert matcher.examples("en") == []
+    assert {"twelve inch", "thin crust"} <= set(matcher.prompt_phrases("en"))
 
 
 def test_a_template_may_hold_a_negation(load):

@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.core.audio import samples
-from tests.fakes import pause, say
+from agent.core.messages import Mute
+from tests.fakes import FakeWindow, pause, say
 from tests.scripted import HOUSE, OPEN_MIC, Scripted, frames_of
+from tests.test_templates import PIZZA
 
 pytestmark = pytest.mark.usefixtures("fake_models")
 
@@ -15,6 +17,12 @@ pytestmark = pytest.mark.usefixtures("fake_models")
 @pytest.fixture
 def house():
     return Scripted(OPEN_MIC + HOUSE)
+
+
+@pytest.fixture
+def good_sound(monkeypatch):
+    """Scripted speech is a square wave, which passes for clipping."""
+    monkeypatch.setattr("agent.pipeline.judge.fault", lambda *_: None)
 
 
 def numbered(count):
@@ -67,6 +75,58 @@ def test_a_close_call_between_opposites_never_acts(house):
 
 def test_a_negation_that_one_model_heard_stops_the_command(house):
     assert house.hear(say("don't>now turn on the bed light."), pause(1)).story[1:] == [("unmatched", "ambiguous")]
+
+
+def test_two_commands_from_two_models_act_only_if_the_second_is_clear(house, good_sound):
+    assert house.hear(say("turn on>off~ the bed light."), pause(1)).story[1:] == [("unmatched", "ambiguous")]
+    assert house.restart().hear(say("turn on>off the bed light."), pause(1)).story[1:] == [("intent", "HassTurnOff")]
+
+
+def test_a_drafted_command_stands_where_the_second_look_is_hardly_likelier(house, good_sound):
+    assert house.hear(say("turn off the bed light>dial~"), pause(1.5)).story[1:] == [("intent", "HassTurnOff")]
+    house.restart().hear(say("turn off the bed light>dial"), pause(1.5))
+    assert house.story[1:] == [("unmatched", "no_match")]
+
+
+def test_words_that_only_the_second_look_heard_stop_a_drafted_command(house, good_sound):
+    house.hear(say("turn off bed light >tomorrow."), pause(1.5))
+    assert house.story[1:] == [("unmatched", "no_match")]
+
+
+def test_a_short_command_that_the_draft_missed_still_acts_at_the_first_short_pause(house, good_sound):
+    assert house.hear(say("what hour>time is it now?"), pause(0.42)).story[1:] == [("intent", "HassGetCurrentTime")]
+
+
+@pytest.mark.parametrize(("last_word", "transcripts"), [("day.", 2), ("day.^", 1)])
+def test_a_level_tune_keeps_talk_open_through_a_hesitation(house, last_word, transcripts):
+    house.hear(say("what a fine"), say(last_word, quiet=True), pause(0.7), say("for a walk."), pause(1))
+    assert len(house.of_type("transcript")) == transcripts
+
+
+def test_models_that_disagree_through_bad_sound_give_its_fault_and_no_words(house):
+    unsure = "what/but a/the fine/find {} day/they"
+    assert house.hear(say(unsure.format("spring>sprung")), pause(1)).story[0][0] == "transcript"
+    assert house.restart().hear(say(unsure.format("remarkably>June")), pause(1)).story == [("rejected", "clipped")]
+
+
+def test_talk_from_before_a_mute_is_not_the_context_of_what_follows(house):
+    house.hear(say("what a fine day."), pause(0.85)).tell(Mute(True)).tell(Mute(False))
+    assert house.hear(say("good night to you."), pause(1.5)).story[2] == ("transcript", "good night to you.")
+    assert house.engine.recognizer.careful.lengths == []
+
+
+def test_an_example_in_the_prompt_must_be_heard_without_the_prompt(tmp_path, monkeypatch):
+    (tmp_path / "pizza.yaml").write_text(PIZZA)
+    room = Scripted(f'{OPEN_MIC}intents.paths = ["{tmp_path}/pizza.yaml"]')
+    example, decode = room.engine.grammar.matcher.examples("en")[0], FakeWindow.decode
+    assert room.hear(say(example), pause(1)).story[1:] == [("intent", "OrderPizza")]
+
+    def echo(window, cue, limit):
+        return decode(FakeWindow(say(example), False) if cue.prompt else window, cue, limit)
+
+    monkeypatch.setattr(FakeWindow, "decode", echo)
+    room.restart().hear(say("and so they all went home to bed for the night."), pause(1))
+    assert room.story[1:] == [("unmatched", "no_match")]
 
 
 def test_only_a_doubtful_draft_gets_a_second_look(house):

@@ -13,7 +13,7 @@ CLEAR_RANGE_DB = 15
 """Clear speech falls this far between syllables. Noise and echo both fill those gaps."""
 
 
-def fault(speech: Audio) -> str | None:
+def fault(speech: Audio, clear_range_db: float = CLEAR_RANGE_DB) -> str | None:
     frames = speech[: len(speech) // FRAME * FRAME].reshape(-1, FRAME)
     if not frames.any():
         return None
@@ -27,4 +27,4 @@ def fault(speech: Audio) -> str | None:
     spectrum = (np.abs(np.fft.rfft(frames * np.hanning(FRAME))) ** 2).sum(axis=0)
     if spectrum[TELEPHONE_HZ * FRAME // SAMPLE_RATE :].sum() < spectrum.sum() * 10 ** (MUFFLED_DB / 10):
         return "muffled"
-    return "noise_or_echo" if high_db - low_db < CLEAR_RANGE_DB else None
+    return "noise_or_echo" if high_db - low_db < clear_range_db else None

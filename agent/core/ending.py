@@ -5,16 +5,7 @@ from typing import Protocol
 
 from agent.core.audio import Samples
 from agent.core.endpointing import Endpointer
-from agent.core.pace import (
-    COMMAND_PAUSE,
-    DROWNED_PAUSE,
-    LONGEST_COMMAND,
-    NOISY_POST_ROLL,
-    POST_ROLL,
-    SOFT_EDGES,
-    UNSURE_PAUSE,
-    Pace,
-)
+from agent.core.pace import COMMAND_PAUSE, DROWNED_PAUSE, LONGEST_COMMAND, SOFT_EDGES, UNSURE_PAUSE, Pace
 
 
 class Outlook(Protocol):
@@ -22,7 +13,7 @@ class Outlook(Protocol):
 
     @property
     def is_finished_command(self) -> bool:
-        """Only if the first reading was a command too, or near one."""
+        """Only if the first reading was a command too, near one, or short and doubtful."""
 
     @property
     def stops_short(self) -> bool:
@@ -33,7 +24,7 @@ class Outlook(Protocol):
 
     @property
     def is_doubtful(self) -> bool:
-        """Whether it needs a second look, which outlasts a short pause anyway."""
+        """Whether it has the tune of a hesitation, or needs a second look, which outlasts a short pause anyway."""
 
     @property
     def acts(self) -> bool: ...
@@ -45,10 +36,6 @@ class Outlook(Protocol):
     @property
     def is_nothing(self) -> bool:
         """Whether this can be forgotten. Speech that was not understood cannot: it may have been "don't"."""
-
-
-def post_roll(endpointer: Endpointer) -> Samples:
-    return NOISY_POST_ROLL if endpointer.is_noisy else POST_ROLL
 
 
 def is_over(endpointer: Endpointer, pace: Pace, outlook: Callable[[], Outlook], spoken: Samples, resumed: bool) -> bool:

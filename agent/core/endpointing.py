@@ -5,7 +5,8 @@ from collections import deque
 
 from agent.core.audio import FRAME, Samples, samples
 from agent.core.caller import SOFT_ENDING, Caller
-from agent.core.sound import NOISY_RANGE_DB, START_PROBABILITY, Sound
+from agent.core.pace import NOISY_POST_ROLL, post_roll
+from agent.core.sound import START_PROBABILITY, Sound, is_noisy
 
 CONTINUE_PROBABILITY = 0.4
 STIR_PROBABILITY = 0.15
@@ -42,6 +43,8 @@ class Endpointer:
         """Speech may be resuming in this very frame."""
         self.presence = -math.inf
         """That of the speech at its best."""
+        self.post_roll = NOISY_POST_ROLL
+        """Fixed early in a pause, as a change would start the decoding again."""
         self._caller = caller
         self._patience = SOFT_ENDING if self.drowned else patience
         self._last_loud = now
@@ -72,7 +75,7 @@ class Endpointer:
 
     @property
     def is_noisy(self) -> bool:
-        return self._loudest_db - self._quietest_db < NOISY_RANGE_DB
+        return is_noisy(self._quietest_db, self._loudest_db)
 
     @property
     def drowned(self) -> bool:
@@ -80,6 +83,11 @@ class Endpointer:
         return self._caller is not None and self._caller.has_rival
 
     def feed(self, sound: Sound) -> None:
+        self._follow(sound)
+        if self.pause <= NOISY_POST_ROLL:
+            self.post_roll = post_roll(self.is_noisy)
+
+    def _follow(self, sound: Sound) -> None:
         self.now += FRAME
         previous, self._previous = self._previous, sound
         self._surest = max(self._surest, sound.probability)

@@ -132,6 +132,11 @@ def echoed_prompt(evidence: Evidence) -> bool:
     return said in "".join(phrases) and any(run in said for run in runs)
 
 
+def is_read_off(text: str, examples: Sequence[str]) -> bool:
+    said = letters(text)
+    return any(said in example or example in said for example in map(letters, examples))
+
+
 def stock_phrase(evidence: Evidence) -> bool:
     return bool(SIGN_OFF.search(letters(evidence.decode.text)))
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 START_PROBABILITY = 0.5
 NOISY_RANGE_DB = 27
-"""Where the quietest frame is nearer than this to the loudest, noise covers the soft parts of speech."""
 CERTAINTY = 0.995
 ODDS_PER_DB = 0.15
 
@@ -24,3 +23,8 @@ class Sound:
         """Log odds of a voice close by, against other frames of the same stream."""
         odds = (self.probability + 1 - CERTAINTY) / (2 - CERTAINTY - self.probability)
         return math.log(odds) + ODDS_PER_DB * self.level_db
+
+
+def is_noisy(quietest_db: float, loudest_db: float) -> bool:
+    """Whether noise covers the soft parts of speech."""
+    return loudest_db - quietest_db < NOISY_RANGE_DB

@@ -73,5 +73,6 @@ class Engine(Ears):
             totals = accumulate(self.recognizer.quick.count_tokens(f" {phrase},") for phrase in phrases)
             kept = [phrase for phrase, total in zip(phrases, totals, strict=True) if total <= PROMPT_TOKENS]
             comma, stop = (", ", ".") if is_spaced(language) else ("，", "。")
-            grammar.prompts[key] = comma.join(kept) + stop if kept else ""
+            listed = (phrase + (" " if phrase.endswith(stop) else comma) for phrase in kept[:-1])
+            grammar.prompts[key] = "".join(listed) + kept[-1].removesuffix(stop) + stop if kept else ""
         return grammar.prompts[key]

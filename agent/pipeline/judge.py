@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from rapidfuzz.distance import Indel
+
 from agent.core import hallucination
 from agent.core.audio import FRAME, Samples, samples, seconds
 from agent.core.diagnosis import fault
-from agent.core.sound import NOISY_RANGE_DB
+from agent.core.sound import is_noisy
 from agent.core.tape import Tape
 from agent.core.words import letters
 from agent.pipeline.recognizer import Reading
@@ -28,6 +30,9 @@ DOUBTFUL_WEAK_SHARE = 1 / 22
 MIN_TOKENS_PER_SECOND = 2
 SHAKY_CONFIDENCE = 0.75
 """Below this, text from audio with a plain fault is more likely wrong than its score says."""
+DISPUTED_CONFIDENCE = 0.9
+DISPUTED_LIKENESS = 0.88
+DISPUTED_RANGE_DB = 20
 UNCLEAR = ("no_speech", "repetition", "low_confidence")
 """Objections that a bad microphone can explain."""
 
@@ -49,11 +54,15 @@ class Span:
         speech = (voiced[-1] + 1 - voiced[0]) * FRAME if voiced else 0
         levels = [sound.level_db for sound in sounds] or [0]
         voice = max((sound.probability for sound in sounds), default=0)
-        return cls(start, end, speech, voice, max(levels) - min(levels) < NOISY_RANGE_DB)
+        return cls(start, end, speech, voice, is_noisy(min(levels), max(levels)))
+
+    @property
+    def is_voice(self) -> bool:
+        return self.voice >= LIKELY_VOICE
 
     @property
     def is_phrase(self) -> bool:
-        return self.voice >= LIKELY_VOICE and self.speech >= PLAIN_SPEECH
+        return self.is_voice and self.speech >= PLAIN_SPEECH
 
     @property
     def is_plainly_speech(self) -> bool:
@@ -90,6 +99,14 @@ def judge(room: Room, reading: Reading, span: Span, called: bool) -> Verdict:
     sure = odds >= SURE_ODDS
     doubtful = odds > HOPELESS_ODDS and (weak or not sure or objection is not None)
     return Verdict(objection, sure, doubtful, span.is_noisy)
+
+
+def fault_behind_dispute(room: Room, reading: Reading, span: Span) -> str | None:
+    """Through bad sound each model makes up words of its own, and is fairly sure of them."""
+    if not (reading.draft and span.is_phrase) or hallucination.confidence(reading.decode.words) >= DISPUTED_CONFIDENCE:
+        return None
+    likeness = Indel.normalized_similarity(letters(reading.draft.decode.text), letters(reading.decode.text))
+    return fault(room.tape.audio(span.start, span.end), DISPUTED_RANGE_DB) if likeness < DISPUTED_LIKENESS else None
 
 
 def _evidence(room: Room, reading: Reading, span: Span) -> hallucination.Evidence:

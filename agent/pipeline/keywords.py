@@ -20,8 +20,6 @@ BACKGROUND_EVIDENCE = -12.0
 CNN_WEIGHT = 3
 LEAST_SCORE = 0.7
 """A near tie, as between "on" and "off", gives no keyword."""
-OPPOSITES = [set(pair) for pair in lexicon_of("en").opposites] + [{"yes", "no"}, {"stop", "go"}]
-"""Whisper may not overrule the CNN from one of these to the other."""
 
 
 class KeywordWatcher(LoneWordWatcher):
@@ -40,7 +38,9 @@ class KeywordWatcher(LoneWordWatcher):
         evidence = np.logaddexp.reduce(scores, axis=1) + CNN_WEIGHT * np.log(list(candidates.values()))
         word = words[int(evidence.argmax())]
         score = math.exp(evidence.max() - np.logaddexp.reduce([*evidence, BACKGROUND_EVIDENCE]))
-        if {word, words[0]} in OPPOSITES:
+        lexicon = lexicon_of(cue.language)
+        # Whisper may not overrule the CNN from one opposite to the other.
+        if {word, words[0]} in map(set, lexicon.opposites + lexicon.answers):
             return word, 0
         if self._would_act(word, score) and is_more_than(engine.recognizer.opening(window, word, cue), word):
             return word, 0

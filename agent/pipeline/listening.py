@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from agent.core.audio import Samples, seconds
-from agent.core.ending import Outlook, is_over, post_roll
+from agent.core.ending import Outlook, is_over
 from agent.core.endpointing import Endpointer
 from agent.core.opening import Opening
 from agent.core.pace import PRE_ROLL
@@ -90,7 +90,7 @@ class Listening(ABC):
 
     @property
     def _window_end(self) -> Samples:
-        return min(self._endpointer.now, self._endpointer.end + post_roll(self._endpointer))
+        return min(self._endpointer.now, self._endpointer.end + self._endpointer.post_roll)
 
     def _stamp(self, events: Sequence[Event], end: Samples) -> list[Event]:
         """Makes these the finals of this utterance, as of now."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from agent.core.audio import Samples
 from agent.core.hallucination import loops
 from agent.core.intents import Command, Refusal, Scorer
-from agent.core.words import Word, join, rival_texts, sounds_complete
+from agent.core.words import Word, join, letters, rival_texts, sounds_complete
 from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 from agent.pipeline.transcriber import Transcriber
@@ -18,8 +18,11 @@ TRUSTED_COMMAND_MEAN = -0.5
 TRUSTED_NOISY_COMMAND_MEAN = -0.2
 """In noise the draft drops soft words, and what is left can be another command."""
 
+LEAST_CLOSING_LOG_PROB = -2.3
 DRAFT_COMMAND_MARGIN = 2.0
+DRAFT_COMMAND_SLACK = 2
 NEVER_MIND = "HassNevermind"
+FEW_WORDS = 6
 BARE_NEGATION_WORDS = 3
 """After "please don't" the rest is awaited, or it would act as an utterance of its own."""
 
@@ -56,6 +59,8 @@ class Outcome:
         does_something = isinstance(final.meaning, Command) and final.meaning.name != NEVER_MIND
         if self.first.meaning == Refusal("negated") and does_something:
             return replace(final, meaning=Refusal("ambiguous"))
+        if self._is_disputed(final):
+            return replace(final, meaning=Refusal("ambiguous"))
         if final.meaning == Refusal("no_match") and (drafted := self._drafted_command(final)):
             return drafted
         if final.meaning == Refusal("no_match") and not self._transcriber.committed:
@@ -63,21 +68,34 @@ class Outcome:
                 other = self._understand(self._transcriber.draft(self.end, language), mend=False)
                 if other.settled and isinstance(other.meaning, Command):
                     return other
-        return final
+        if final.objection or final.meaning not in (None, Refusal("no_match")):
+            return final
+        fault = self._transcriber.fault_behind_dispute(final.reading, self.end)
+        return replace(final, objection=fault, meaning=None) if fault else final
 
-    def prepare(self) -> bool:
-        """Works out `final` ahead of need. Tells whether that was new."""
-        return "final" not in vars(self) and bool(self.final)
+    def prepare(self, *steps: str) -> bool:
+        """Works out the first of these that is not yet known, ahead of need. Tells whether there was one."""
+        step = next((step for step in steps if step not in vars(self)), None)
+        if step:
+            getattr(self, step)
+        return step is not None
 
     @property
     def is_finished_command(self) -> bool:
-        if self._matcher is None or self.first.objection or isinstance(self.first.meaning, Refusal):
+        first = self.first
+        if self._matcher is None or first.objection:
+            return False
+        may_be_misheard = first.meaning == Refusal("no_match") and len(first.words) <= FEW_WORDS and not first.settled
+        if isinstance(first.meaning, Refusal) and (not may_be_misheard or self.stops_short):
             return False
         return self.acts and not self.may_go_on
 
-    @property
+    @cached_property
     def is_doubtful(self) -> bool:
-        return not self.first.settled
+        first = self.first
+        if not first.settled or first.objection or self.sounds_open or self.acts:
+            return not first.settled
+        return self._transcriber.closing_log_prob(first.reading, self.end) < LEAST_CLOSING_LOG_PROB
 
     @property
     def acts(self) -> bool:
@@ -105,6 +123,17 @@ class Outcome:
             return False
         return self._matcher.is_unfinished(join(first.words), first.reading.decode.language)
 
+    def _is_disputed(self, final: Understanding) -> bool:
+        """Whether the two models heard two commands, and the second has little to say for its own."""
+        drafted, own = self.first.meaning, final.meaning
+        if not (isinstance(drafted, Command) and isinstance(own, Command)) or drafted.does_the_same_as(own):
+            return False
+        return not letters(own.text).startswith(letters(drafted.text)) and self._is_as_likely(drafted, own.text, final)
+
+    def _is_as_likely(self, drafted: Command, text: str, final: Understanding) -> bool:
+        own, other = self._transcriber.score(final.reading, self.end, [text, drafted.text])
+        return own - other < DRAFT_COMMAND_MARGIN
+
     def _drafted_command(self, final: Understanding) -> Understanding | None:
         """The second look may only have misheard a word of a command that the draft had right, or nearly."""
         first = self.first
@@ -112,8 +141,10 @@ class Outcome:
             first = self._understand(first.reading, mend=True)
         if not isinstance(first.meaning, Command):
             return None
-        second, drafted = self._transcriber.score(final.reading, self.end, [join(final.words), first.meaning.text])
-        return first if second - drafted < DRAFT_COMMAND_MARGIN else None
+        # A score says nothing of what follows a text, so one that leaves out "tomorrow" would always win.
+        if len(letters(join(final.words))) > len(letters(first.meaning.text)) + DRAFT_COMMAND_SLACK:
+            return None
+        return first if self._is_as_likely(first.meaning, join(final.words), final) else None
 
     def _understand(self, reading: Reading, mend: bool) -> Understanding:
         words = self._transcriber.words(reading)
@@ -148,8 +179,7 @@ class Outcome:
         """Whether Whisper all but wrote another command: "off" for "on", or "50" for "15"."""
         rivals = (self._match(text, language, None) for text in rival_texts(words))
         return any(
-            isinstance(rival, Command) and rival.exact and (rival.name, rival.slots) != (command.name, command.slots)
-            for rival in rivals
+            isinstance(rival, Command) and rival.exact and not rival.does_the_same_as(command) for rival in rivals
         )
 
     def _match(self, text: str, language: str, score: Scorer | None) -> Command | Refusal:

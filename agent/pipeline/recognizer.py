@@ -105,6 +105,13 @@ class Recognizer:
             window = self.quick.hear(audio, Padding.ROOMY)
             return Reading(window.decode(cue, limit), window, cue, draft=draft)
 
+    def unprompted(self, reading: Reading) -> Reading:
+        cue = replace(reading.cue, prompt="")
+        with self.turns.take("decode"):
+            return replace(
+                reading, cue=cue, decode=reading.window.decode(cue, _token_limit(reading.window.length, cue))
+            )
+
     def score(self, window: Window, texts: Sequence[str], cue: Cue) -> list[float]:
         with self.turns.take("score"):
             return window.score(texts, cue)

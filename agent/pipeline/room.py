@@ -21,8 +21,9 @@ class Room(Place):
     talk_end: Samples = 0
 
     def talk_before(self, start: Samples) -> Sequence[Word]:
-        """What speech that starts here carries on from."""
-        return self.talk if start - self.talk_end < SAME_TALK else ()
+        """What speech that starts here carries on from. A mute or a gap erases the tape, and ends that."""
+        is_on_tape = self.talk_end > self.tape.start
+        return self.talk if is_on_tape and start - self.talk_end < SAME_TALK else ()
 
     def prompt(self, language: str, everyday: bool = False) -> str:
         return self.engine.prompt(self.area, language, everyday)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from agent.config import Config, Phrase
 from agent.core.audio import FRAME, Samples, samples, to_pcm
-from agent.core.ending import post_roll
 from agent.core.jobs import Answer, Called, Job
 from agent.core.opening import Opening
 from agent.events import Event, Transcript
@@ -56,7 +55,7 @@ class SentUtterance(Listening):
         super().__init__(place, opening, now)
 
     def use_spare_time(self) -> list[Event] | None:
-        if self._endpointer.start is None or self._endpointer.pause < max(ASKING_PAUSE, post_roll(self._endpointer)):
+        if self._endpointer.start is None or self._endpointer.pause < max(ASKING_PAUSE, self._endpointer.post_roll):
             return None
         known = self._answered
         self._outlook()

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from agent.core.agreement import agreed_length
 from agent.core.audio import FRAME, Audio, Samples, samples
+from agent.core.hallucination import is_read_off
 from agent.core.language import likely_languages
 from agent.core.opening import Opening
+from agent.core.pace import post_roll
 from agent.core.phrase_search import after_phrase
-from agent.core.words import Word, comma, join
+from agent.core.words import CLOSING_MARKS, Word, comma, join
 from agent.models.whisper import Cue, Padding
-from agent.pipeline.judge import Span, Verdict, judge
+from agent.pipeline.judge import Span, Verdict, fault_behind_dispute, judge
 from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 
@@ -20,6 +24,8 @@ SEAM_SEARCH = 2 * FRAME
 SHORTEST_COMMAND = samples(0.3)
 LONGEST_SCORED = samples(15)
 RUNNING_TALK = samples(6)
+MIRROR_GAP = 2 * FRAME
+MIRRORED = samples(0.8)
 FEW_WORDS = samples(2.5)
 """Speech this short gives Whisper little to go on, so its second look gets more padding and more of a prompt."""
 
@@ -58,25 +64,31 @@ class Transcriber:
         if reading.cue.lead and not reading.decode.words and span.speech >= SHORTEST_COMMAND:
             window = self._recognizer.hear(self._without_phrase(end))
             reading = self._recognizer.draft(window, replace(reading.cue, lead=""))
-        return replace(reading, other_languages=tuple(ranked[1:]))
+        return replace(self._without_echo(reading), other_languages=tuple(ranked[1:]))
 
     def second_look(self, end: Samples, draft: Reading) -> Reading:
         if not self._recognizer.has_time_for_second_look:
             return draft
         span, verdict = self._span(end), self.judge(draft, end)
-        expecting = span.is_plainly_speech or verdict.surely_speech or (span.is_phrase and not verdict.objection)
+        expecting = span.is_plainly_speech or verdict.surely_speech or (span.is_voice and not verdict.objection)
         is_brief = span.speech < FEW_WORDS and not (self.committed or self._earlier)
         cue = self._cue(draft.cue.language, expecting, self._earlier if expecting else (), everyday=is_brief)
         padding = Padding.ROOMY if is_brief else Padding.SHORT
+        audio = self._audio(self.window_start, end)
         if cue.lead and not draft.cue.lead:
-            return self._recognizer.second_look(self._without_phrase(end), draft, replace(cue, lead=""), padding)
-        return self._recognizer.second_look(self._audio(self.window_start, end), draft, cue, padding)
+            audio, cue = self._without_phrase(end), replace(cue, lead="")
+        return self._without_echo(self._recognizer.second_look(audio, draft, cue, padding))
 
     def judge(self, reading: Reading, end: Samples) -> Verdict:
         decode = replace(reading.decode, words=self._new_words(reading.decode.words))
         return judge(
             self._room, replace(reading, decode=decode), self._span(end), called=self._opening.caller is not None
         )
+
+    def fault_behind_dispute(self, reading: Reading, end: Samples) -> str | None:
+        """Not for long talk or a recording, where a hole does more harm than a wrong word."""
+        stands_alone = self._room.engine.pace.takes_care and not (self.committed or self._earlier)
+        return fault_behind_dispute(self._room, reading, self._span(end)) if stands_alone else None
 
     def words(self, reading: Reading, timed: bool = False) -> list[Word]:
         """The whole utterance, if `reading` is how it ends."""
@@ -90,6 +102,19 @@ class Transcriber:
         window = self._recognizer.hear(self._audio(self._opening.start, min(end, self._opening.start + LONGEST_SCORED)))
         prompt = self._room.prompt(reading.cue.language)
         return self._recognizer.score(window, texts, Cue(reading.cue.language, prompt, self._opening.lead))
+
+    def closing_log_prob(self, reading: Reading, end: Samples) -> float:
+        """That the sentence is over, by its words and its tune.
+
+        Whisper closes almost any text that silence follows. So it is asked again with the voice going on, backwards.
+        """
+        text = reading.decode.text
+        speech_end = end - post_roll(self._span(end).is_noisy)
+        audio = self._audio(self.window_start, max(self.window_start, speech_end) + MIRROR_GAP)
+        window = self._recognizer.hear(np.concatenate([audio, audio[::-1][:MIRRORED]]), Padding.NONE)
+        cue = replace(reading.cue, prompt="")
+        closed, bare = self._recognizer.score(window, [text, text.rstrip("".join(CLOSING_MARKS))], cue)
+        return closed - bare
 
     def slide(self, now: Samples, pause: Samples | None) -> None:
         """Commits the speech up to `pause` or, where there is none, as far as two windows agree."""
@@ -112,6 +137,12 @@ class Transcriber:
         elif reading.decode.words:
             self.lost = objection
         self.window_start, self._seam_word = seam, seam_word
+
+    def _without_echo(self, reading: Reading) -> Reading:
+        """An example that is read off the prompt would act. If it was really said, it is heard with no prompt too."""
+        matcher = self._room.engine.matcher_for(reading.cue.language)
+        examples = matcher.examples(reading.cue.language) if matcher and reading.cue.prompt else []
+        return self._recognizer.unprompted(reading) if is_read_off(reading.decode.text, examples) else reading
 
     def _agreed(self, words: list[Word], reading: Reading, now: Samples) -> list[Word]:
         earlier_end = now - AGREEMENT_STEP

@@ -2,7 +2,6 @@
 
 from agent.core.agreement import Captions
 from agent.core.audio import Samples
-from agent.core.ending import post_roll
 from agent.core.opening import Opening
 from agent.core.pace import COMMAND_PAUSE, LONGEST_UTTERANCE, PARTIAL_INTERVAL, POST_ROLL
 from agent.core.scheduling import Urgency
@@ -30,13 +29,13 @@ class Utterance(Listening):
         endpointer = self._endpointer
         if endpointer.start is None:
             return None
-        if endpointer.pause >= post_roll(endpointer):
+        if endpointer.pause >= endpointer.post_roll:
             known, outcome = self._outcome, self._outlook()
             if outcome is not known:
                 return self._caption(outcome.first.reading, outcome.end)
             # A second look cannot be stopped, so it waits a little where the speaker is likely to go on.
             likely_over = endpointer.pause >= COMMAND_PAUSE or not outcome.sounds_open
-            return [] if likely_over and not endpointer.stirring and outcome.prepare() else None
+            return [] if likely_over and not endpointer.stirring and outcome.prepare("final", "is_doubtful") else None
         if endpointer.pause:
             self._recognizer.turns.expect_final()
         elif endpointer.now - self._last_partial >= PARTIAL_INTERVAL and self._recognizer.has_time_for_partial:

@@ -24,7 +24,11 @@ class Lexicon:
     """The only words that a mend may drop, or add anywhere."""
     unstressed: tuple[str, ...] = ()
     """Opening words that go unheard. With audio a mend may add one, but never drop one."""
+    everyday: tuple[str, ...] = ()
+    """The built-in sentences' commonest words, for Whisper's prompt. None has an opposite that sounds like it."""
     opposites: tuple[tuple[str, str], ...] = ()
+    answers: tuple[tuple[str, str], ...] = ()
+    """Opposites only when said alone."""
     reversers: tuple[str, ...] = ()
     """Prefixes that make a word's opposite."""
     spellings: Mapping[str, str] = field(default_factory=dict)
@@ -56,12 +60,14 @@ _ENGLISH = Lexicon(
     skip_words=("please", "thanks", "thank you", "uh", "um", "er", "hmm", "okay", "ok", "hey", "now", "just"),
     joiners=("a", "an", "the", "of", "and", "to", "with", "me"),
     unstressed=("i", "can", "may", "could", "you"),
+    everyday=("turn", "set", "pause", "resume", "cancel", "add", "activate", "timer", "lights", "what is", "is the"),
     opposites=_pairs(
         "on/off up/down open/close open/shut start/stop raise/lower increase/decrease enable/disable "
         "lock/unlock mute/unmute pause/unpause activate/deactivate next/previous min/max minimum/maximum "
         "upstairs/downstairs inside/outside indoor/outdoor upper/lower left/right front/back east/west "
         "north/south"
     ),
+    answers=_pairs("yes/no stop/go"),
     reversers=("un", "de", "dis", "non"),
     spellings={
         "%": "percent",
@@ -102,6 +108,7 @@ _KOREAN = Lexicon(
     skip_words=("좀", "줘", "요", "줄래", "라", "봐", "주세요", "해 줘", "해 주세요", "제발", "지금"),
     particles=("을", "를", "이", "가", "은", "는", "에", "의", "로", "으로"),
     opposites=_pairs("켜/꺼 켜/끄 열/닫 올/내"),
+    answers=_pairs("네/아니 네/아니요 응/아니"),
     kinds={
         "cover/garage": r"차고 ?문|차고$",
         "cover/gate": r"대문|게이트",
@@ -124,6 +131,7 @@ _CHINESE = Lexicon(
     skip_words=("请", "帮我", "给我", "一下", "吧", "啊", "呀", "嗯", "谢谢"),
     joiners=("的", "把"),
     opposites=_pairs("开/关 上/下 上/解 高/低 大/小 亮/暗 前/后 左/右 主/次 加/减"),
+    answers=_pairs("是/不是 好/不好 要/不要 打开/关闭 开灯/关灯"),
     spellings={"著": "着"},
     zones=("家", "家里", "公司", "学校"),
     kinds={

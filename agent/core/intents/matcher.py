@@ -139,8 +139,11 @@ class Matcher:
         return len(text) <= MAX_CHARACTERS and self._language(language).is_familiar(text)
 
     def prompt_phrases(self, language: str, area: str | None = None) -> list[str]:
-        """Distinct words and phrases for Whisper's prompt, the most valuable first."""
+        """Distinct words, phrases and example sentences for Whisper's prompt, the most valuable first."""
         return self._language(language).prompt.phrases(area)
+
+    def examples(self, language: str) -> list[str]:
+        return self._language(language).prompt.examples
 
     def everyday_words(self, language: str) -> list[str]:
         return self._language(language).prompt.everyday_words

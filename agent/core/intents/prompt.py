@@ -3,21 +3,19 @@
 Of the built-in sentences' words it gets only the commonest, or it would hear "next" or "pause" in noise.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
 from hassil import expression as syntax
 
 from agent.core.intents.automaton import TARGET_SLOTS
+from agent.core.intents.examples import examples
 from agent.core.intents.grammar import parse
-from agent.core.intents.lexicon import family
+from agent.core.intents.lexicon import family, lexicon_of
 from agent.core.intents.schema import ListValue, Sentences, SlotList
 from agent.core.intents.text import UNSPACED, key_of, tokenize
 
 _UNSPACED_LANGUAGES = ("zh", "ko", "ja", "th")
-_EVERYDAY_INTENTS = 5
-_EVERYDAY_LETTERS = 4
 
 
 class Prompt:
@@ -32,8 +30,9 @@ class Prompt:
         for block in blocks:
             rules = builtin.expansion_rules | custom.expansion_rules | block.expansion_rules
             own += [phrase for sentence in block.sentences for phrase in _phrases(parse(sentence), rules)]
-        self._others = list(self._with_a_new_word(own))
-        self.everyday_words = _everyday_words(builtin)
+        self.examples = examples(language, builtin, custom)
+        self._others = list(self._with_a_new_word([*self.examples, *own]))
+        self.everyday_words = list(lexicon_of(language).everyday) if builtin.intents else []
 
     def phrases(self, area: str | None) -> list[str]:
         room = key_of(area or "", self._language)
@@ -54,16 +53,6 @@ class Prompt:
             if not words <= seen:
                 seen |= words
                 yield phrase
-
-
-def _everyday_words(builtin: Sentences) -> list[str]:
-    """Those that many intents share, such as "timer"."""
-    uses: Counter[str] = Counter()
-    for intent in builtin.intents.values():
-        sentences = (parse(sentence) for block in intent.data for sentence in block.sentences)
-        uses.update({word for one in sentences for phrase in _phrases(one, {}) for word in phrase.split()})
-    shared = sorted(word for word, count in uses.items() if count >= _EVERYDAY_INTENTS)
-    return [word for word in shared if word.isascii() and len(word) >= _EVERYDAY_LETTERS]
 
 
 def _value_phrases(value: ListValue) -> Iterable[str]:

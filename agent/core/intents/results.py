@@ -21,6 +21,9 @@ class Command:
     wording: str | None = None
     """The sentence as its template spells it."""
 
+    def does_the_same_as(self, other: "Command") -> bool:
+        return (self.name, self.slots) == (other.name, other.slots)
+
 
 @dataclass(frozen=True, slots=True)
 class Refusal:

@@ -5,7 +5,6 @@ from collections import deque
 from wyoming.asr import Transcript
 
 from agent.core.audio import FRAME, Audio, Samples, samples
-from agent.core.ending import post_roll
 from agent.core.endpointing import Endpointer
 from agent.core.intents import Command, Refusal
 from agent.core.opening import Opening
@@ -64,13 +63,13 @@ class Dictation:
         endpointer = self._endpointer
         if self._transcriber is None:
             return False
-        if endpointer.pause < post_roll(endpointer):
+        if endpointer.pause < endpointer.post_roll:
             return not endpointer.pause and self._slide_at(self._room.engine.pace.window)
         known, outcome = self._outcome, self._current_outcome(self._transcriber)
         if outcome is not known:
             return bool(outcome.first)
         likely_over = endpointer.pause >= COMMAND_PAUSE or not (outcome.sounds_open or endpointer.stirring)
-        return likely_over and outcome.prepare()
+        return likely_over and outcome.prepare("final")
 
     def finish(self) -> Transcript:
         transcriber = self._transcriber
@@ -102,7 +101,7 @@ class Dictation:
 
     def _current_outcome(self, transcriber: Transcriber) -> Outcome:
         endpointer = self._endpointer
-        end = min(endpointer.now, max(endpointer.end, transcriber.window_start) + post_roll(endpointer))
+        end = min(endpointer.now, max(endpointer.end, transcriber.window_start) + endpointer.post_roll)
         if self._outcome is None or self._outcome.end != end:
             self._outcome = Outcome(self._room, transcriber, end)
         return self._outcome
