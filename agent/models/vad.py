@@ -19,6 +19,8 @@ WARM_UP_FRAMES = 6
 SILERO_CONTEXT = 64
 SILERO_STATE = (1, 1, 128)
 LINGERING_PROBABILITY = 0.2
+STALE_FRAMES = samples(3) // FRAME
+"""After long in steady noise, Silero's state leaves it half deaf. So it starts again, at a moment with no speech."""
 
 
 class VadModel:
@@ -36,14 +38,16 @@ class VadStream:
         self._session = model.session
         self._webrtc = webrtcvad.Vad(WEBRTC_STRICTNESS)
         self._gain = AutomaticGain()
-        self._unheard: deque[Audio] = deque(maxlen=WARM_UP_FRAMES)
+        self._recent: deque[Audio] = deque(maxlen=WARM_UP_FRAMES)
+        self._unheard = 0
         self._open_frames = 0
         self._reset_silero()
 
     def feed(self, frame: Audio) -> Sound:
         level = level_db(frame)
         frame = frame * np.float32(self._gain.feed(level))
-        self._unheard.append(frame)
+        self._recent.append(frame)
+        self._unheard = min(self._unheard + 1, WARM_UP_FRAMES)
         if self._webrtc.is_speech(to_pcm(frame[-WEBRTC_FRAME:]), SAMPLE_RATE):
             if not self._open_frames:
                 self._reset_silero()
@@ -51,18 +55,26 @@ class VadStream:
         if not self._open_frames:
             return Sound(0.0, level)
         probability = self._run_silero()
-        self._open_frames = GATE_HOLD_FRAMES if probability > LINGERING_PROBABILITY else self._open_frames - 1
+        if probability > LINGERING_PROBABILITY:
+            self._open_frames, self._speechless_frames = GATE_HOLD_FRAMES, 0
+        else:
+            self._open_frames, self._speechless_frames = self._open_frames - 1, self._speechless_frames + 1
+        if self._speechless_frames >= STALE_FRAMES:
+            self._reset_silero()
+            self._unheard = len(self._recent)
         return Sound(probability, level)
 
     def _reset_silero(self) -> None:
         self._hidden = self._cell = np.zeros(SILERO_STATE, np.float32)
         self._context = np.zeros(SILERO_CONTEXT, np.float32)
+        self._speechless_frames = 0
 
     def _run_silero(self) -> float:
         rows = []
-        while self._unheard:
-            rows.append(np.concatenate([self._context, self._unheard.popleft()]))
+        for back in range(self._unheard, 0, -1):
+            rows.append(np.concatenate([self._context, self._recent[-back]]))
             self._context = rows[-1][-SILERO_CONTEXT:]
+        self._unheard = 0
         inputs = {"input": np.stack(rows), "h": self._hidden, "c": self._cell}
         probabilities, self._hidden, self._cell = self._session.run(None, inputs)
         return float(probabilities.flat[-1])
