@@ -7,11 +7,13 @@ It reads one JSON `Order` from stdin and answers with one line: a `Format`, or a
 each a byte that tells whether audio was lost before it, and the samples as float32.
 """
 
+import ctypes
 import json
 import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -48,6 +50,7 @@ def main() -> None:
     try:
         # Ahead of the order, so that recording starts the moment it comes.
         found = microphones()
+        _unload_unused_plugins()
         order = Order(**json.loads(sys.stdin.buffer.readline()))
         threading.Thread(target=_exit_with_the_daemon, daemon=True).start()
         _record(choose(found, order.name, order.identity), order)
@@ -55,6 +58,12 @@ def main() -> None:
         print(json.dumps({"problem": str(error) if isinstance(error, HarkenError) else repr(error)}), flush=True)
     finally:
         os._exit(0)  # Closing a lost device can block.
+
+
+def _unload_unused_plugins() -> None:
+    """To list devices, PortAudio opens every ALSA plugin. Those that bring FFmpeg along hold 11 MB."""
+    with suppress(OSError):
+        ctypes.CDLL("libasound.so.2").snd_config_update_free_global()
 
 
 def _exit_with_the_daemon() -> None:
