@@ -112,6 +112,31 @@ def test_a_sure_cnn_makes_up_for_an_unclear_phrase_only_in_noise(monkeypatch, fl
     assert Scripted().hear(pause(1), say("Jarvis"), pause(0.5)).story == story
 
 
+@pytest.mark.parametrize(
+    ("chance", "clarity", "spelt_out", "wakes"),
+    [(-30, 0.5, -9, True), (-14, 0.5, -1, False), (-14, 0.72, -9, True), (-30, 0.4, -1, True), (-30, 0.4, -9, False)],
+)
+def test_how_clear_a_typed_phrase_must_be_depends_on_how_rare_its_spelling_is(
+    monkeypatch, chance, clarity, spelt_out, wakes
+):
+    room = Scripted('wake.phrases = ["hey harken"]')
+    room.engine.chance = lambda _: (chance, chance)
+    monkeypatch.setattr("agent.pipeline.wake.fault", lambda _: None)
+    monkeypatch.setattr(FakeWindow, "score", lambda _, __, cue: [spelt_out if cue.prompt else chance * (1 - clarity)])
+    assert bool(room.hear(pause(1), say("Hey Harken"), pause(0.4)).of_type("wake")) == wakes
+
+
+def test_a_keyword_with_a_rival_is_heard_by_the_second_model(monkeypatch):
+    room = Scripted('keywords.words = ["stop"]')
+    careful = room.engine.recognizer.careful
+    careful.lengths.clear()
+    monkeypatch.setattr("agent.pipeline.spotter.Spotter.peaks", lambda *_: {"stop": 0.95})
+    assert (room.hear(pause(1), say("stop"), pause(1)).story, careful.lengths) == ([("keyword", "stop")], [])
+    monkeypatch.setattr("agent.pipeline.spotter.Spotter.peaks", lambda *_: {"jarvis": 0.6, "stop": 0.4})
+    assert room.restart().hear(pause(1), say("stop"), pause(1)).story == [("keyword", "stop")]
+    assert careful.lengths
+
+
 def test_a_keyword_acts_once_and_only_on_its_own():
     room = Scripted('keywords.words = ["stop"]').hear(pause(1), say("stop"), pause(1), say("go"), pause(1))
     room.hear(say("we had to stop"), pause(1), say("stop at the shop"), pause(1), say("well"), pause(0.3), say("stop"))
@@ -173,10 +198,14 @@ def test_only_the_last_woken_utterances_are_kept_and_only_on_request(tmp_path, t
     assert all(file.stat().st_mode & 0o077 == 0 and len(read_file(file)) < samples(2.2) for file in files)
 
 
-def test_a_command_is_heard_though_whisper_stops_after_the_wake_phrase(monkeypatch):
+@pytest.mark.parametrize("draft_too", [True, False])
+def test_a_command_is_heard_though_whisper_stops_after_the_wake_phrase(monkeypatch, draft_too):
     decode = FakeWindow.decode
-    monkeypatch.setattr(
-        FakeWindow, "decode", lambda *args: replace(decode(*args), words=()) if args[1].lead else decode(*args)
-    )
-    room = Scripted(NO_INTENTS).hear(say("Jarvis good nice>night."), pause(1))
-    assert room.story == [WAKE, ("transcript", "good night.")]
+
+    def stopping(window, cue, limit):
+        stops = cue.lead.endswith(",") and (draft_too or window._careful)
+        return replace(decode(window, cue, limit), words=()) if stops else decode(window, cue, limit)
+
+    monkeypatch.setattr(FakeWindow, "decode", stopping)
+    room = Scripted(NO_INTENTS).hear(say("Jarvis and a very good nice>night to you."), pause(1))
+    assert room.story == [WAKE, ("transcript", "and a very good night to you.")]

@@ -163,6 +163,13 @@ def test_a_television_neither_holds_the_utterance_open_nor_adds_words():
     assert room.story[-1] == ("intent", "HassTurnOn")
 
 
+def test_a_television_does_not_answer_for_a_caller_who_is_slow_to_speak(monkeypatch):
+    monkeypatch.setattr("agent.core.caller.DUCKED", 1)
+    room = Scripted(HOUSE).hear(say(numbered(10), quiet=True), say("Jarvis"), say("buy it all now.", quiet=True))
+    room.hear(pause(0.5), say("turn on the bed light."), pause(1))
+    assert room.story[1:] == [("transcript", "turn on the bed light."), ("intent", "HassTurnOn")]
+
+
 def test_a_command_that_trails_off_is_heard_whole():
     room = Scripted(HOUSE).hear(say("Jarvis turn on the lights"), say("in the office.", quiet=True), pause(1))
     assert room.of_type("transcript")[0].text == "turn on the lights in the office."

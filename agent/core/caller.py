@@ -48,18 +48,17 @@ class Caller:
         return self.rival_db is not None
 
     def is_loud(self, sound: Sound) -> bool:
-        if self.rival_db is not None:
-            return sound.level_db >= self.rival_db
         # People often call louder than they then speak, so the command is measured against itself.
         self._command = heapq.nlargest(PEAK_FRAMES, [*self._command, sound], key=lambda s: s.level_db)
-        return sound.level_db >= self._command[-1].level_db - FAINT_DB
+        is_above_rival = self.rival_db is None or sound.level_db >= self.rival_db
+        return is_above_rival and sound.level_db >= self._command[-1].level_db - FAINT_DB
 
     def isolate(self, audio: Audio, sounds: Sequence[Sound]) -> Audio:
         """Turns down what the rival says between the caller's words. `sounds` spans `audio`."""
-        if not (self.has_rival and sounds):
+        if self.rival_db is None or not sounds:
             return audio
         reach = SOFT_ENDING // FRAME
-        loud = [sound.is_speech and self.is_loud(sound) for sound in sounds]
+        loud = [sound.is_speech and sound.level_db >= self.rival_db for sound in sounds]
         gains = [1 if any(loud[max(0, at - reach) : at + reach + 1]) else DUCKED for at in range(len(loud))]
         return audio * np.interp(np.linspace(0, len(gains) - 1, len(audio)), range(len(gains)), gains).astype(
             np.float32

@@ -13,11 +13,15 @@ CLEAR_RANGE_DB = 15
 """Clear speech falls this far between syllables. Noise and echo both fill those gaps."""
 
 
+def clipped_share(speech: Audio) -> float:
+    return float(np.mean(np.abs(speech) > NEAR_PEAK * np.abs(speech).max()))
+
+
 def fault(speech: Audio, clear_range_db: float = CLEAR_RANGE_DB) -> str | None:
     frames = speech[: len(speech) // FRAME * FRAME].reshape(-1, FRAME)
     if not frames.any():
         return None
-    if np.mean(np.abs(frames) > NEAR_PEAK * np.abs(frames).max()) > CLIPPED_SHARE:
+    if clipped_share(frames) > CLIPPED_SHARE:
         return "clipped"
     # The middle only, as the quiet before and after speech says nothing of its gaps.
     middle = frames[len(frames) // 5 : len(frames) - len(frames) // 5]

@@ -10,6 +10,7 @@ from agent.core.phrases import WakePhrase, syllables
 from agent.io.files import read_file
 from agent.models.clips import TALK_CLIP
 from agent.models.store import cached_array
+from agent.models.whisper import Cue
 from agent.pipeline.recognizer import Recognizer
 
 WINDOWS = 12
@@ -32,7 +33,7 @@ def calibrate(recognizer: Recognizer, phrase: WakePhrase) -> Chance:
         talk = read_file(TALK_CLIP)
         windows = [talk[at : at + WINDOW] for at in np.linspace(0, len(talk) - WINDOW, WINDOWS).astype(int)]
         scores = [
-            [recognizer.score_start(window, phrase.written, phrase.spoken_in, careful) for window in windows]
+            [recognizer.score_start(window, phrase.written, Cue(phrase.spoken_in), careful) for window in windows]
             for careful in (False, True)
         ]
         return np.median(scores, axis=1).astype(np.float32)

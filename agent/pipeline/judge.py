@@ -6,7 +6,7 @@ from rapidfuzz.distance import Indel
 
 from agent.core import hallucination
 from agent.core.audio import FRAME, Samples, samples, seconds
-from agent.core.diagnosis import fault
+from agent.core.diagnosis import clipped_share, fault
 from agent.core.sound import is_noisy
 from agent.core.tape import Tape
 from agent.core.words import letters
@@ -31,8 +31,10 @@ MIN_TOKENS_PER_SECOND = 2
 SHAKY_CONFIDENCE = 0.75
 """Below this, text from audio with a plain fault is more likely wrong than its score says."""
 DISPUTED_CONFIDENCE = 0.9
-DISPUTED_LIKENESS = 0.88
+DISPUTED_LIKENESS = 0.8
 DISPUTED_RANGE_DB = 20
+BADLY_CLIPPED_SHARE = 0.08
+BADLY_CLIPPED_CONFIDENCE = 0.93
 UNCLEAR = ("no_speech", "repetition", "low_confidence")
 """Objections that a bad microphone can explain."""
 
@@ -101,12 +103,16 @@ def judge(room: Room, reading: Reading, span: Span, called: bool) -> Verdict:
     return Verdict(objection, sure, doubtful, span.is_noisy)
 
 
-def fault_behind_dispute(room: Room, reading: Reading, span: Span) -> str | None:
-    """Through bad sound each model makes up words of its own, and is fairly sure of them."""
-    if not (reading.draft and span.is_phrase) or hallucination.confidence(reading.decode.words) >= DISPUTED_CONFIDENCE:
+def misleading_fault(room: Room, reading: Reading, span: Span) -> str | None:
+    """Through bad sound Whisper makes up words and is fairly sure of them, but each model makes up its own."""
+    if not (reading.draft and span.is_phrase):
         return None
+    audio, confidence = room.tape.audio(span.start, span.end), hallucination.confidence(reading.decode.words)
+    if confidence < BADLY_CLIPPED_CONFIDENCE and clipped_share(audio) > BADLY_CLIPPED_SHARE:
+        return fault(audio)
     likeness = Indel.normalized_similarity(letters(reading.draft.decode.text), letters(reading.decode.text))
-    return fault(room.tape.audio(span.start, span.end), DISPUTED_RANGE_DB) if likeness < DISPUTED_LIKENESS else None
+    is_disputed = confidence < DISPUTED_CONFIDENCE and likeness < DISPUTED_LIKENESS
+    return fault(audio, DISPUTED_RANGE_DB) if is_disputed else None
 
 
 def _evidence(room: Room, reading: Reading, span: Span) -> hallucination.Evidence:

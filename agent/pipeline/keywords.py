@@ -7,17 +7,18 @@ import numpy as np
 from agent.core.audio import samples
 from agent.core.endpointing import Endpointer
 from agent.core.intents.lexicon import lexicon_of
+from agent.core.peaks import SURE
 from agent.core.phrase_search import is_more_than
 from agent.core.phrases import language_of, written
-from agent.models.whisper import Cue, Padding
+from agent.models.whisper import Cue
 from agent.pipeline.lone_words import LoneWordWatcher
 from agent.pipeline.room import Room
 
 LEAD_IN = samples(0.25)
 SHORT_WORD = samples(0.35)
-BACKGROUND_EVIDENCE = -12.0
+BACKGROUND_EVIDENCE = -9.0
 """What a word must beat. Evidence sums the CNN's and Whisper's log probabilities, since their errors differ."""
-CNN_WEIGHT = 3
+CNN_WEIGHT = 2
 LEAST_SCORE = 0.7
 """A near tie, as between "on" and "off", gives no keyword."""
 
@@ -31,7 +32,8 @@ class KeywordWatcher(LoneWordWatcher):
         assert burst.start is not None
         engine, words = self._room.engine, list(candidates)
         audio = self._room.tape.audio(min(burst.start, burst.end - SHORT_WORD) - LEAD_IN, burst.now)
-        window = engine.recognizer.hear(audio, Padding.TIGHT)
+        is_plain = len(words) == 1 and candidates[words[0]] >= SURE
+        window = engine.recognizer.hear(audio, careful=not is_plain and engine.recognizer.has_time_for_second_look)
         spellings = [spelling for word in words for spelling in (written(word), word)]
         cue = Cue(language_of(words[0], engine.config.speech.languages))
         scores = np.reshape(engine.recognizer.score(window, spellings, cue), (len(words), -1))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from agent.core.audio import Samples, seconds
+from agent.core.caller import SOFT_ENDING
 from agent.core.ending import Outlook, is_over
 from agent.core.endpointing import Endpointer
 from agent.core.opening import Opening
@@ -68,7 +69,8 @@ class Listening(ABC):
         resumed = any(map(endpointer.would_resume, ahead))
         if not is_over(endpointer, self._place.engine.pace, self._outlook, endpointer.end - endpointer.start, resumed):
             return []
-        if now < self.opening.deadline and self._outlook().is_nothing:
+        is_only_the_rival = endpointer.drowned and endpointer.end - endpointer.start <= SOFT_ENDING
+        if now < self.opening.deadline and (is_only_the_rival or self._outlook().is_nothing):
             self._await_speech(now, self._window_end)
             return []
         return self._finals()

@@ -70,7 +70,7 @@ class Outcome:
                     return other
         if final.objection or final.meaning not in (None, Refusal("no_match")):
             return final
-        fault = self._transcriber.fault_behind_dispute(final.reading, self.end)
+        fault = self._transcriber.misleading_fault(final.reading, self.end)
         return replace(final, objection=fault, meaning=None) if fault else final
 
     def prepare(self, *steps: str) -> bool:

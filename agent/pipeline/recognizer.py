@@ -68,9 +68,9 @@ class Recognizer:
         for whisper in {self.quick, self.careful}:
             whisper.hear(audio[:WARM_UP], Padding.NONE).decode(cue, max_tokens=1)
 
-    def hear(self, audio: Audio, padding: Padding = Padding.SHORT) -> Window:
+    def hear(self, audio: Audio, padding: Padding = Padding.SHORT, careful: bool = False) -> Window:
         with self.turns.take("encode"):
-            return self.quick.hear(audio, padding)
+            return (self.careful if careful else self.quick).hear(audio, padding)
 
     def language_probabilities(self, window: Window, languages: Sequence[str]) -> dict[str, float]:
         with self.turns.take("language"):
@@ -116,11 +116,11 @@ class Recognizer:
         with self.turns.take("score"):
             return window.score(texts, cue)
 
-    def score_start(self, audio: Audio, text: str, language: str, careful: bool = False) -> float:
+    def score_start(self, audio: Audio, text: str, cue: Cue, careful: bool = False) -> float:
         """The log probability that the audio starts with this text."""
         with self.turns.take("score"):
             window = self.careful.hear(audio) if careful else self.quick.hear(audio, Padding.NONE)
-            return window.score([text], Cue(language))[0]
+            return window.score([text], cue)[0]
 
     def opening(self, window: Window, like: str, cue: Cue) -> tuple[Word, ...]:
         """The first words, a little more of them than the text `like` has."""

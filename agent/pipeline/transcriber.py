@@ -14,7 +14,7 @@ from agent.core.pace import post_roll
 from agent.core.phrase_search import after_phrase
 from agent.core.words import CLOSING_MARKS, Word, comma, join
 from agent.models.whisper import Cue, Padding
-from agent.pipeline.judge import Span, Verdict, fault_behind_dispute, judge
+from agent.pipeline.judge import Span, Verdict, judge, misleading_fault
 from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 
@@ -74,9 +74,11 @@ class Transcriber:
         is_brief = span.speech < FEW_WORDS and not (self.committed or self._earlier)
         cue = self._cue(draft.cue.language, expecting, self._earlier if expecting else (), everyday=is_brief)
         padding = Padding.ROOMY if is_brief else Padding.SHORT
-        audio = self._audio(self.window_start, end)
-        if cue.lead and not draft.cue.lead:
-            audio, cue = self._without_phrase(end), replace(cue, lead="")
+        if draft.cue.lead or not cue.lead:
+            reading = self._recognizer.second_look(self._audio(self.window_start, end), draft, cue, padding)
+            if reading.decode.words or not (cue.lead and draft.decode.words):
+                return self._without_echo(reading)
+        audio, cue = self._without_phrase(end), replace(cue, lead="")
         return self._without_echo(self._recognizer.second_look(audio, draft, cue, padding))
 
     def judge(self, reading: Reading, end: Samples) -> Verdict:
@@ -85,10 +87,10 @@ class Transcriber:
             self._room, replace(reading, decode=decode), self._span(end), called=self._opening.caller is not None
         )
 
-    def fault_behind_dispute(self, reading: Reading, end: Samples) -> str | None:
+    def misleading_fault(self, reading: Reading, end: Samples) -> str | None:
         """Not for long talk or a recording, where a hole does more harm than a wrong word."""
         stands_alone = self._room.engine.pace.takes_care and not (self.committed or self._earlier)
-        return fault_behind_dispute(self._room, reading, self._span(end)) if stands_alone else None
+        return misleading_fault(self._room, reading, self._span(end)) if stands_alone else None
 
     def words(self, reading: Reading, timed: bool = False) -> list[Word]:
         """The whole utterance, if `reading` is how it ends."""

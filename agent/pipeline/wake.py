@@ -7,6 +7,7 @@ from agent.core.audio import Samples, samples
 from agent.core.diagnosis import fault
 from agent.core.scheduling import Urgency
 from agent.core.tape import Tape
+from agent.models.whisper import Cue
 from agent.pipeline.calls import Call, CallWatcher, Proposal
 from agent.pipeline.judge import Span
 from agent.pipeline.room import Room
@@ -19,6 +20,11 @@ CLEAR = 0.8
 WORTH_A_SECOND_LOOK = 0.25
 CLEAR_ON_SECOND_LOOK = 0.46
 CLEAR_IN_QUIET = 0.58
+LEAST_LEAD = 9.5
+"""Log odds over other talk. Talk comes nearer to a phrase that Whisper finds easy to write, and so do real calls."""
+MOST_DEMANDED = 0.7
+CLEAR_IF_SPELT_OUT = 0.35
+SPELT_OUT_SCORE = -2.5
 NOISE_MEMORY = samples(1.5)
 CNN_WEIGHT = 0.14
 CNN_DOUBT_WEIGHT = 0.1
@@ -45,7 +51,8 @@ class WakeWatcher(CallWatcher):
 def confirm(room: Room, proposal: Proposal, earliest: Samples, heard: Samples) -> Call | None:
     engine = room.engine
     # The CNN takes "Alexis" for "Alexa" too. Only where bad sound blurs Whisper's hearing does it add anything.
-    is_strict = bool(proposal.cnn) and _sounds_good(room.tape, proposal)
+    sounds_good = _sounds_good(room.tape, proposal)
+    is_strict = bool(proposal.cnn) and sounds_good
     credit = min(_cnn_credit(proposal.cnn), 0 if is_strict else 1) + SENSITIVITY_RANGE * (
         engine.config.wake.sensitivity - 0.5
     )
@@ -57,9 +64,12 @@ def confirm(room: Room, proposal: Proposal, earliest: Samples, heard: Samples) -
     if clarity + credit < WORTH_A_SECOND_LOOK:
         return None
     if clarity + credit < CLEAR:
-        if engine.recognizer.has_time_for_second_look:
-            clarity = _clarity(room, proposal, start, careful=True)
-        if clarity + credit < (CLEAR_IN_QUIET if is_strict else CLEAR_ON_SECOND_LOOK):
+        if careful := engine.recognizer.has_time_for_second_look:
+            clarity = _clarity(room, proposal, start, careful)
+        leading = min(MOST_DEMANDED, -LEAST_LEAD / engine.chance(proposal.phrase)[careful])
+        needed = max(CLEAR_IN_QUIET if is_strict else CLEAR_ON_SECOND_LOOK, leading if sounds_good else 0)
+        may_be_spelling = careful and not proposal.cnn and clarity + credit >= max(CLEAR_IF_SPELT_OUT, leading)
+        if clarity + credit < needed and not (may_be_spelling and _fits_once_spelt_out(room, proposal, start)):
             return None
     return Call(proposal.phrase, start, proposal.end, min(1.0, clarity + _cnn_credit(proposal.cnn)), heard)
 
@@ -74,7 +84,14 @@ def _cnn_credit(probability: float) -> float:
     return CNN_WEIGHT * probability**2 + CNN_DOUBT_WEIGHT * math.log(probability) if probability else 0
 
 
+def _fits_once_spelt_out(room: Room, proposal: Proposal, start: Samples) -> bool:
+    """A made-up name scores low for its spelling alone, unless Whisper has just read it."""
+    audio, phrase = room.tape.audio(start, proposal.end), proposal.phrase
+    cue = Cue(phrase.spoken_in, prompt=f"{phrase.written}.")
+    return room.engine.recognizer.score_start(audio, phrase.written, cue, careful=True) >= SPELT_OUT_SCORE
+
+
 def _clarity(room: Room, proposal: Proposal, start: Samples, careful: bool = False) -> float:
     audio, phrase = room.tape.audio(start, proposal.end), proposal.phrase
-    score = room.engine.recognizer.score_start(audio, phrase.written, phrase.spoken_in, careful)
+    score = room.engine.recognizer.score_start(audio, phrase.written, Cue(phrase.spoken_in), careful)
     return 1 - score / room.engine.chance(phrase)[careful]
