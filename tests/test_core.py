@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from agent.core.agreement import Captions, covering_length
 from agent.core.audio import FRAME, samples
-from agent.core.diagnosis import fault
+from agent.core.diagnosis import fault, grave_fault
 from agent.core.endpointing import Endpointer
 from agent.core.language import likely_languages
 from agent.core.peaks import PeakFinder
@@ -71,10 +71,18 @@ def test_a_repeated_phrase_is_left_out(text, left):
 
 
 @pytest.mark.parametrize(
-    ("heard", "more"), [("Don't stop.", True), ("Stop. Stop.", False), ("Stomp", False), ("", False)]
+    ("heard", "keyword_log_prob", "more"),
+    [
+        ("Don't stop.", -6, True),
+        ("Stop it now.", -0.1, True),
+        ("You stop.", -1, False),
+        ("Stop. Stop.", -1, False),
+        ("Stomp", -6, False),
+        ("", -6, False),
+    ],
 )
-def test_a_keyword_must_stand_alone(heard, more):
-    assert is_more_than(words(heard), "stop") == more
+def test_a_keyword_must_stand_alone(heard, keyword_log_prob, more):
+    assert is_more_than(words(heard), "stop", keyword_log_prob) == more
 
 
 def test_a_phrase_is_listened_for_in_its_own_script():
@@ -117,6 +125,21 @@ def test_a_bad_microphone_is_named():
         clear + rng.normal(0, 0.05, len(clear)),
     ]
     assert list(map(fault, spoilt)) == [None, "clipped", "too_quiet", "muffled", "noise_or_echo"]
+
+
+def test_only_bad_clipping_and_a_halls_echo_are_grave():
+    rng = np.random.default_rng(0)
+    syllables = np.pad(np.sin(np.arange(64 * FRAME) / 1000) ** 4, (8 * FRAME, 0))
+    in_a_hall = np.convolve(syllables[::16], np.exp(-np.arange(2000) / 400)).repeat(16)[: len(syllables)] / 400
+    clear, echoing = ((0.1 * level + 1e-4) * rng.normal(size=len(level)) for level in (syllables, in_a_hall))
+    sounds = [
+        clear,
+        (clear * 8).clip(-1, 1),
+        clear + rng.normal(0, 0.05, len(clear)),
+        (clear * 50).clip(-1, 1),
+        echoing,
+    ]
+    assert list(map(grave_fault, sounds)) == [None, None, None, "clipped", "noise_or_echo"]
 
 
 def test_subtitles_break_at_sentences_and_keep_text_as_text():

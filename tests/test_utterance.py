@@ -22,7 +22,8 @@ def house():
 @pytest.fixture
 def good_sound(monkeypatch):
     """Scripted speech is a square wave, which passes for clipping."""
-    monkeypatch.setattr("agent.pipeline.judge.fault", lambda *_: None)
+    for name in ("fault", "grave_fault"):
+        monkeypatch.setattr(f"agent.pipeline.judge.{name}", lambda *_: None)
 
 
 def numbered(count):
@@ -103,9 +104,11 @@ def test_a_level_tune_keeps_talk_open_through_a_hesitation(house, last_word, tra
     assert len(house.of_type("transcript")) == transcripts
 
 
-def test_models_that_disagree_through_bad_sound_give_its_fault_and_no_words(house):
+def test_bad_clipping_or_models_that_disagree_through_bad_sound_give_the_fault_and_no_words(house, monkeypatch):
     unsure = "what/but a/the fine/find {} day/they"
-    assert house.hear(say(unsure.format("spring>sprung")), pause(1)).story[0][0] == "transcript"
+    assert house.hear(say(unsure.format("spring>sprung")), pause(1)).story == [("rejected", "clipped")]
+    monkeypatch.setattr("agent.core.diagnosis.BADLY_CLIPPED_SHARE", 1)
+    assert house.restart().hear(say(unsure.format("spring>sprung")), pause(1)).story[0][0] == "transcript"
     assert house.restart().hear(say(unsure.format("remarkably>June")), pause(1)).story == [("rejected", "clipped")]
 
 

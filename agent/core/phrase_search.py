@@ -10,6 +10,7 @@ from agent.core.words import Word, join, keys, letters
 SPELLING_SIMILARITY = 0.8
 SOUND_SIMILARITY = 0.6
 SURE_PHRASE = -0.8
+PHRASE_LEAD = 1.5
 
 
 def find_phrase(words: Sequence[Word], phrase: str) -> slice | None:
@@ -21,14 +22,19 @@ def find_phrase(words: Sequence[Word], phrase: str) -> slice | None:
     return runs[likeness.index(max(likeness))] if max(likeness, default=0) >= SOUND_SIMILARITY else None
 
 
-def is_more_than(words: Sequence[Word], keyword: str) -> bool:
-    """Whether Whisper heard the keyword with other words, as in "don't stop", or is sure of some other phrase."""
+def is_more_than(words: Sequence[Word], keyword: str, keyword_log_prob: float) -> bool:
+    """Whether Whisper heard the keyword with other words, as in "don't stop", or is sure of some other phrase.
+
+    It also makes "you go" of a lone "go". Then it finds the keyword about as likely to open the audio.
+    """
     # A short window makes Whisper repeat itself.
     once = list({word.key: word for word in reversed(words)}.values())[::-1]
     said, wanted = letters(join(once)), letters(keyword)
     if said == wanted or len(once) <= len(keyword.split()):
         return False
     log_probs = [p for word in once for p in word.log_probs]
+    if not said.startswith(wanted) and sum(log_probs) - keyword_log_prob < PHRASE_LEAD:
+        return False
     return wanted in keys(once) or sum(log_probs) / len(log_probs) > SURE_PHRASE
 
 

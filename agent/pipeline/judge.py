@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from anyascii import anyascii
 from rapidfuzz.distance import Indel
 
 from agent.core import hallucination
 from agent.core.audio import FRAME, Samples, samples, seconds
-from agent.core.diagnosis import clipped_share, fault
+from agent.core.diagnosis import fault, grave_fault
 from agent.core.sound import is_noisy
 from agent.core.tape import Tape
 from agent.core.words import letters
@@ -33,8 +34,7 @@ SHAKY_CONFIDENCE = 0.75
 DISPUTED_CONFIDENCE = 0.9
 DISPUTED_LIKENESS = 0.8
 DISPUTED_RANGE_DB = 20
-BADLY_CLIPPED_SHARE = 0.08
-BADLY_CLIPPED_CONFIDENCE = 0.93
+CONFIDENCE_DESPITE_FAULT = 0.94
 UNCLEAR = ("no_speech", "repetition", "low_confidence")
 """Objections that a bad microphone can explain."""
 
@@ -103,16 +103,22 @@ def judge(room: Room, reading: Reading, span: Span, called: bool) -> Verdict:
     return Verdict(objection, sure, doubtful, span.is_noisy)
 
 
-def misleading_fault(room: Room, reading: Reading, span: Span) -> str | None:
-    """Through bad sound Whisper makes up words and is fairly sure of them, but each model makes up its own."""
-    if not (reading.draft and span.is_phrase):
-        return None
+def misleading_fault(room: Room, reading: Reading, span: Span, stands_alone: bool) -> str | None:
+    """What is wrong with the sound, if that has likely put wrong words in a text that passes the filter.
+
+    Each model makes up words of its own, so a dispute is a sign too. But only where the text `stands_alone`: in long
+    talk a hole does more harm than a wrong word.
+    """
     audio, confidence = room.tape.audio(span.start, span.end), hallucination.confidence(reading.decode.words)
-    if confidence < BADLY_CLIPPED_CONFIDENCE and clipped_share(audio) > BADLY_CLIPPED_SHARE:
-        return fault(audio)
-    likeness = Indel.normalized_similarity(letters(reading.draft.decode.text), letters(reading.decode.text))
-    is_disputed = confidence < DISPUTED_CONFIDENCE and likeness < DISPUTED_LIKENESS
-    return fault(audio, DISPUTED_RANGE_DB) if is_disputed else None
+    if not span.is_phrase or confidence >= CONFIDENCE_DESPITE_FAULT:
+        return None
+    if grave := grave_fault(audio):
+        return grave
+    if not (stands_alone and reading.draft and confidence < DISPUTED_CONFIDENCE):
+        return None
+    # In Latin letters, so that characters which sound the same are no dispute.
+    likeness = Indel.normalized_similarity(*(letters(anyascii(one.decode.text)) for one in (reading.draft, reading)))
+    return fault(audio, DISPUTED_RANGE_DB) if likeness < DISPUTED_LIKENESS else None
 
 
 def _evidence(room: Room, reading: Reading, span: Span) -> hallucination.Evidence:

@@ -16,9 +16,9 @@ from agent.pipeline.room import Room
 
 LEAD_IN = samples(0.25)
 SHORT_WORD = samples(0.35)
-BACKGROUND_EVIDENCE = -9.0
+BACKGROUND_EVIDENCE = -12.0
 """What a word must beat. Evidence sums the CNN's and Whisper's log probabilities, since their errors differ."""
-CNN_WEIGHT = 2
+CNN_WEIGHT = 3
 LEAST_SCORE = 0.7
 """A near tie, as between "on" and "off", gives no keyword."""
 
@@ -37,13 +37,15 @@ class KeywordWatcher(LoneWordWatcher):
         spellings = [spelling for word in words for spelling in (written(word), word)]
         cue = Cue(language_of(words[0], engine.config.speech.languages))
         scores = np.reshape(engine.recognizer.score(window, spellings, cue), (len(words), -1))
-        evidence = np.logaddexp.reduce(scores, axis=1) + CNN_WEIGHT * np.log(list(candidates.values()))
+        heard = np.logaddexp.reduce(scores, axis=1)
+        evidence = heard + CNN_WEIGHT * np.log(list(candidates.values()))
         word = words[int(evidence.argmax())]
         score = math.exp(evidence.max() - np.logaddexp.reduce([*evidence, BACKGROUND_EVIDENCE]))
         lexicon = lexicon_of(cue.language)
         # Whisper may not overrule the CNN from one opposite to the other.
         if {word, words[0]} in map(set, lexicon.opposites + lexicon.answers):
             return word, 0
-        if self._would_act(word, score) and is_more_than(engine.recognizer.opening(window, word, cue), word):
-            return word, 0
-        return word, score
+        if not self._would_act(word, score):
+            return word, score
+        opening = engine.recognizer.opening(window, word, cue)
+        return word, 0 if is_more_than(opening, word, heard[evidence.argmax()]) else score

@@ -87,10 +87,12 @@ class Transcriber:
             self._room, replace(reading, decode=decode), self._span(end), called=self._opening.caller is not None
         )
 
-    def misleading_fault(self, reading: Reading, end: Samples) -> str | None:
-        """Not for long talk or a recording, where a hole does more harm than a wrong word."""
-        stands_alone = self._room.engine.pace.takes_care and not (self.committed or self._earlier)
-        return misleading_fault(self._room, reading, self._span(end)) if stands_alone else None
+    def misleading_fault(self, reading: Reading, end: Samples, is_last: bool = True) -> str | None:
+        """None for a recording: whoever asks for its text wants the best guess."""
+        if not self._room.engine.pace.takes_care:
+            return None
+        stands_alone = is_last and not (self.committed or self._earlier)
+        return misleading_fault(self._room, reading, self._span(end), stands_alone)
 
     def words(self, reading: Reading, timed: bool = False) -> list[Word]:
         """The whole utterance, if `reading` is how it ends."""
@@ -125,7 +127,7 @@ class Transcriber:
         verdict = self.judge(reading, end)
         if verdict.doubtful or (verdict.surely_speech and self.is_running_talk(now)):
             reading = self.second_look(end, reading)
-        objection = self.judge(reading, end).objection
+        objection = self.judge(reading, end).objection or self.misleading_fault(reading, end, is_last=False)
         seam, seam_word = end, None
         if objection is None:
             timed = pause is None or self._room.engine.config.speech.word_timestamps
