@@ -10,10 +10,13 @@ from tqdm import tqdm
 
 from agent.core.audio import Audio, samples
 from agent.models.keywords import SHIPPED_MODEL
+from agent.models.store import model_folder
+from agent.models.whisper import Whisper
 from agent.training import augment
 from agent.training.clips import Recording
+from agent.training.teacher import with_hints
 from agent.training.trainer import Recipe, train
-from benchmarks import corpus
+from benchmarks import corpus, rhymes
 from benchmarks.cnn import TALK_SETS, TEN_WORDS, WAKE_PHRASES
 
 AUXILIARY = ("bed", "cat", "happy")
@@ -65,7 +68,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SHIPPED_MODEL)
     parser.add_argument("--steps", type=int, default=RECIPE.steps)
     args = parser.parse_args()
-    train(recordings(), args.out, replace(RECIPE, steps=args.steps), *surroundings())
+    taught = with_hints([*recordings(), *rhymes.recordings(WAKE_PHRASES)], Whisper(model_folder("base")))
+    train(taught, args.out, replace(RECIPE, steps=args.steps), *surroundings())
 
 
 if __name__ == "__main__":

@@ -38,15 +38,22 @@ def common_words() -> list[str]:
     return [word for word in plain if set(word) & set("aeiouy")][:COMMON_WORDS]
 
 
+def load_voice(name: str) -> PiperVoice:
+    return PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", name + end) for end in (".onnx", ".onnx.json")))
+
+
+def say(voice: PiperVoice, text: str, rng: np.random.Generator) -> Audio:
+    (said,) = voice.synthesize(f"{text}.", SynthesisConfig(length_scale=rng.uniform(*PACE)))
+    return soxr.resample(said.audio_float_array, said.sample_rate, SAMPLE_RATE) / 2
+
+
 def utterances() -> Iterator[tuple[str, Audio]]:
     rng, words = np.random.default_rng(0), common_words()
     for name, (sentences, lone_words) in VOICES.items():
-        files = [hf_hub_download("rhasspy/piper-voices", name + suffix) for suffix in (".onnx", ".onnx.json")]
-        voice = PiperVoice.load(*files)
+        voice = load_voice(name)
         texts = [" ".join(rng.choice(words, size)) for size in [SENTENCE_WORDS] * sentences + [1] * lone_words]
         for text in tqdm([*texts, *KeywordModel().labels], name):
-            (said,) = voice.synthesize(f"{text}.", SynthesisConfig(length_scale=rng.uniform(*PACE)))
-            audio = soxr.resample(said.audio_float_array, said.sample_rate, SAMPLE_RATE) / 2
+            audio = say(voice, text, rng)
             yield text, audio[slice(*talk_span(audio))]
 
 

@@ -17,9 +17,12 @@ from agent.io.files import read_file
 from agent.models import features
 from agent.models.keywords import KeywordModel
 from agent.training import negatives, reading
-from agent.training.clips import Clip, Recording
+from agent.training.clips import HINT_HOP, Clip, Recording
 from agent.training.datasets import EVERYTHING
+from agent.training.dice import ALL_AUGMENTATIONS, Dice
 from agent.training.material import prepare
+from agent.training.pieces import Pieces
+from agent.training.scenes import Composer, Surroundings
 from agent.training.schedule import Schedule
 from agent.training.shelf import shelf_in
 from agent.training.spans import word_span
@@ -171,7 +174,7 @@ def test_the_exported_stream_matches_the_network(tmp_path):
     for _ in range(30):  # Lets batch norm settle, or the output would hardly depend on the input.
         network(mel)
     export(network, {"a": 0.1, "b": 0.2}, tmp_path / "m.onnx")
-    expected = network.eval()(mel)[0].softmax(dim=1)[:, :2].detach().numpy()
+    expected = network.eval()(mel)[0][0].softmax(dim=1)[:, :2].detach().numpy()
     stream = KeywordModel(tmp_path / "m.onnx").stream()
     streamed = np.concatenate([stream.feed(frame) for frame in audio.reshape(-1, FRAME)])
     assert expected.std(axis=0).min() > 0.05
@@ -277,6 +280,32 @@ def test_scarce_talk_goes_to_training_first(files, held_back, shelf):
     talk = [Recording(f"talk {index}", say("going down")) for index in range(files)]
     dataset = prepare(words + talk, (), shelf, synthetic=False)
     assert (len(dataset.training.talk), len(dataset.validation.talk)) == (1, held_back)
+
+
+def test_a_teachers_hints_stay_with_their_sounds_through_cutting_and_composing(shelf):
+    from agent.training.teacher import with_hints
+
+    class Loudness:
+        """Its first number tells speech from quiet, and the rest are noise."""
+
+        def encode(self, audio, _padding):
+            heard = np.random.default_rng(len(audio.nonzero()[0])).normal(0, 0.01, (len(audio) // HINT_HOP, 80))
+            heard[:, 0] = 10 * (np.abs(audio.reshape(-1, HINT_HOP)).max(axis=1) > 0.2)
+            return heard
+
+    rng = np.random.default_rng(0)
+    takes = [np.pad(say("going up"), (rng.integers(samples(1)), 0)) for _ in range(200)]
+    recordings = with_hints([Recording(str(at), take, "up") for at, take in enumerate(takes)], Loudness())
+    speech = prepare(recordings, (), shelf, synthetic=True).training
+    clip = speech.words["up"][0]
+    spoken, quiet = clip.hints.at(np.array([clip.start + clip.length / 2, clip.start - samples(0.2)]))[:, -1]
+    assert spoken * quiet < 0
+
+    dice = Dice(rng, ALL_AUGMENTATIONS)
+    composer = Composer(Pieces(speech, ["up"], (), dice), Surroundings(), dice)
+    hints = np.concatenate([composer.scene().hints for _ in range(10)])[:, -1]
+    assert 0.05 < np.mean(hints != 0) < 0.6
+    assert np.mean(np.sign(hints[hints != 0]) == np.sign(spoken)) > 0.85
 
 
 def test_mining_finds_the_talk_that_is_most_like_a_phrase(monkeypatch):

@@ -80,7 +80,7 @@ class Whisper:
         of that silence, kept from one full-length pass, are appended: those that come next, and the very last.
         """
         started = time.monotonic()
-        encoding = self._encode(audio, padding)
+        encoding = self.encode(audio, padding)
         near = self._silence[max(len(encoding), REFERENCE_FRAMES) :][:NEAR_TAIL_FRAMES]
         padded = np.concatenate([encoding, near, self._silence[-FAR_TAIL_FRAMES:]])
         return Window(self, padded, len(audio), time.monotonic() - started)
@@ -90,14 +90,14 @@ class Whisper:
         level = np.float32(PEAK / max(1e-6, np.abs(audio).max(initial=0)))
         return self._stock.feature_extractor(np.pad(audio * level, (0, SILENCE)))  # type: ignore[no-any-return]
 
-    def _encode(self, audio: Audio, padding: Padding) -> Floats:
+    def encode(self, audio: Audio, padding: Padding) -> Floats:
         mel = self.log_mel(audio)
         blank = padding if padding < Padding.SHORT else max(padding, LEAST_MEL_FRAMES - mel.shape[1])
         mel = np.pad(mel, ((0, 0), (0, blank)))[None, :, :FULL_MEL_FRAMES]
         return np.array(self.model.encode(_view(mel)))[0]  # type: ignore[no-any-return]
 
     def _encode_reference(self) -> Floats:
-        return self._encode(read_reference(), Padding.FULL)
+        return self.encode(read_reference(), Padding.FULL)
 
     def _tokenizer(self, language: str) -> Tokenizer:
         code = whisper_language(language)

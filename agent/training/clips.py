@@ -4,9 +4,29 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from agent.core.audio import Audio, Samples
+import numpy as np
+from numpy.typing import NDArray
+
+from agent.core.audio import Audio, Samples, samples
 from agent.training.augment import Sliceable
 from agent.training.datasets import Split, spoken_form
+
+HINT_WIDTH = 64
+HINT_HOP = samples(0.02)
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """A teacher's vector for each moment of some audio, which starts `offset` into `frames`."""
+
+    frames: NDArray[np.float16]
+    offset: Samples
+
+    def after(self, start: Samples) -> "Hints":
+        return Hints(self.frames, self.offset + start)
+
+    def at(self, positions: NDArray[np.float64]) -> NDArray[np.float16]:
+        return self.frames.take(((self.offset + positions) // HINT_HOP).astype(int), axis=0, mode="clip")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +37,7 @@ class Recording:
     """None: it holds none of the labels."""
     speaker: str | None = None
     split: Split | None = None
+    hints: Hints | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +49,15 @@ class Clip:
     end: Samples
     speaker: str = ""
     split: Split | None = None
+    hints: Hints | None = None
 
     @property
     def length(self) -> Samples:
         return self.end - self.start
+
+    def excerpt(self, start: Samples, end: Samples) -> "Clip":
+        audio = self.audio[start:end]
+        return Clip(audio, 0, len(audio), hints=self.hints and self.hints.after(start))
 
 
 @dataclass(frozen=True, slots=True)

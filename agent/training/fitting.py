@@ -13,7 +13,7 @@ from agent.training.checkpoint import Checkpoint
 from agent.training.clips import Speech
 from agent.training.datasets import warn
 from agent.training.dice import Dice
-from agent.training.loss import scene_loss
+from agent.training.loss import hint_loss, scene_loss
 from agent.training.material import Material
 from agent.training.mining import mine
 from agent.training.network import Spotter
@@ -87,7 +87,8 @@ class Fitting:
             return float(np.mean([self._loss(scenes).item() for scenes in self._validation]))
 
     def _loss(self, scenes: Sequence[Scene]) -> torch.Tensor:
-        return scene_loss(self._network(torch.from_numpy(np.stack([scene.mel for scene in scenes]))), scenes)
+        logits, guesses = self._network(torch.from_numpy(np.stack([scene.mel for scene in scenes])))
+        return scene_loss(logits, scenes) + (0 if guesses is None else hint_loss(guesses, scenes))
 
     def _composer_of(self, speech: Speech) -> Composer:
         pieces = Pieces(speech, self._material.labels, self._material.auxiliary, self._dice)

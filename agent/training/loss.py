@@ -20,6 +20,7 @@ EARLIEST_SHARE = 0.55
 HOLD_WEIGHT = 0.5
 BACKGROUND_WEIGHT = 2.0
 HARDEST_WEIGHT = 0.15
+HINT_WEIGHT = 4.0
 
 
 def scene_loss(logits: Tensor, scenes: Sequence[Scene]) -> Tensor:
@@ -48,6 +49,13 @@ def scene_loss(logits: Tensor, scenes: Sequence[Scene]) -> Tensor:
         best = miss.masked_fill(~torch.from_numpy(np.stack(peaks)), torch.inf).amin(dim=1)
         loss = loss + best.mean() + HOLD_WEIGHT * miss[torch.from_numpy(np.stack(holds))].mean()
     return loss
+
+
+def hint_loss(guesses: Tensor, scenes: Sequence[Scene]) -> Tensor:
+    hints = torch.from_numpy(np.stack([scene.hints for scene in scenes]))
+    given = hints.any(dim=2)
+    unlikeness = 1 - torch.cosine_similarity(guesses[given], hints[given])
+    return HINT_WEIGHT * unlikeness.sum() / given.sum().clamp(min=1)
 
 
 def _within(times: NDArray[np.float64], bounds: tuple[float, float]) -> NDArray[np.bool_]:

@@ -90,7 +90,8 @@ def _shelved(recording: Recording, span: tuple[Samples, Samples], shelf: Shelf) 
     start, end = span
     first = max(0, start - MARGIN)
     kept = shelf.put(recording.audio[first : end + MARGIN])
-    return Clip(kept, start - first, min(end - first, len(kept)), recording.speaker or recording.name, recording.split)
+    speaker, hints = recording.speaker or recording.name, recording.hints and recording.hints.after(first)
+    return Clip(kept, start - first, min(end - first, len(kept)), speaker, recording.split, hints)
 
 
 def _of_usual_length(label: str, clips: list[tuple[str, Clip]]) -> list[Clip]:

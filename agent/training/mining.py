@@ -27,5 +27,4 @@ def mine(network: Spotter, talk: Sequence[Clip], phrases: Sequence[str]) -> list
 
 def cut_out(talk: Sequence[Clip], lure: Lure) -> Clip:
     index, peak = lure
-    audio = talk[index].audio[max(0, peak - BEFORE) : max(0, peak) + AFTER]
-    return Clip(audio, 0, len(audio))
+    return talk[index].excerpt(max(0, peak - BEFORE), max(0, peak) + AFTER)

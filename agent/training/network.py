@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from agent.models.features import BANDS, HOPS_PER_FRAME
+from agent.training.clips import HINT_WIDTH
 
 AVERAGE_HOPS = 24
 STEM_CHANNELS = (24, 32)
@@ -19,6 +20,8 @@ WIDTH = 96
 DILATIONS = (1, 2, 4, 8, 3)
 """With the stem, these reach back 1.3 s."""
 DROPOUT = 0.1
+SOUND_LAYERS = 8
+"""These imitate the teacher, and the rest make words of their sounds."""
 
 
 class CausalLayer(nn.Module):
@@ -69,7 +72,10 @@ class Residual(CausalLayer):
 
 
 class Spotter(nn.Module):
-    """What training and export need of a network. Calling it gives (batch, frames, classes) logits."""
+    """What training and export need of a network.
+
+    Calling it gives (batch, frames, classes) logits, and its guess at the teacher's hints if it makes one.
+    """
 
     labels: tuple[str, ...]
     """The columns of `stream`."""
@@ -107,9 +113,12 @@ class Network(Spotter):
             ]
         )
         self.classify = nn.Linear(WIDTH, classes)
+        self.imitate = nn.Sequential(nn.Linear(WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, HINT_WIDTH))
 
-    def forward(self, mel: Tensor) -> Tensor:
-        return self.logits(run_layers(self.layers, as_steps(mel))[0])
+    def forward(self, mel: Tensor) -> tuple[Tensor, Tensor | None]:
+        sounds, _ = run_layers(self.layers[:SOUND_LAYERS], as_steps(mel))
+        words, _ = run_layers(self.layers[SOUND_LAYERS:], sounds)
+        return self.logits(words), self.imitate(sounds[:, :, 0].transpose(1, 2))
 
     def stream(self, mel: Tensor, pasts: Iterator[Tensor] | None = None) -> tuple[Tensor, list[Tensor]]:
         steps, new_pasts = run_layers(self.layers, as_steps(mel), pasts)

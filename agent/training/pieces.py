@@ -37,7 +37,7 @@ class Shares:
     talk: float
 
 
-MANY_WORDS = Shares(labels=0.56, auxiliary=0.1, other_words=0.05, decoys=0.04, jumbles=0.04, talk=0.21)
+MANY_WORDS = Shares(labels=0.54, auxiliary=0.1, other_words=0.09, decoys=0.03, jumbles=0.03, talk=0.21)
 FEW_WORDS = Shares(labels=0.25, auxiliary=0.12, other_words=0.25, decoys=0.12, jumbles=0.25, talk=0.13)
 """Many words are each other's negatives. A few need more, or any word said alone would pass for them."""
 FEW_LABELS = 4
@@ -80,7 +80,7 @@ class Pieces:
         clip = self._speech.talk[self._dice.draw(self._talk_odds)]
         length = min(clip.length, samples(augment.log_uniform(self._dice.rng, TALK_SECONDS)))
         start = clip.start + int(self._dice.rng.integers(clip.length - length + 1))
-        return Clip(clip.audio[start : start + length], 0, length)
+        return clip.excerpt(start, start + length)
 
     def _hard_talk(self) -> Clip:
         is_lure = self.lures and self._dice.chance(LURE_CHANCE)

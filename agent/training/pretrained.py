@@ -51,9 +51,9 @@ class Extension(Spotter):
                 module.eval()
         return self
 
-    def forward(self, mel: Tensor) -> Tensor:
+    def forward(self, mel: Tensor) -> tuple[Tensor, Tensor | None]:
         shared, _ = run_layers(self.base.layers[:SHARED_LAYERS], as_steps(mel))
-        return self.logits(run_layers(self.layers, shared)[0])
+        return self.logits(run_layers(self.layers, shared)[0]), None
 
     def stream(self, mel: Tensor, pasts: Iterator[Tensor] | None = None) -> tuple[Tensor, list[Tensor]]:
         shared, shared_pasts = run_layers(self.base.layers[:SHARED_LAYERS], as_steps(mel), pasts)

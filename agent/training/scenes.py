@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agent.core.audio import Audio, Samples, samples
 from agent.models.features import HOP, HOPS_PER_FRAME, OVERLAP, WINDOW, Features, log_mel, windows
 from agent.training import augment
-from agent.training.clips import Clip
+from agent.training.clips import HINT_WIDTH, Clip
 from agent.training.dice import Augmentation, Dice, cumulative
 from agent.training.pieces import Pieces
 
@@ -27,6 +28,8 @@ BABBLE_RATIO_DB = (8, 25)
 PEAK_DB = (-48, 4)
 LONGEST_DRAWL_SHARE = 0.15
 """The end of a phrase is drawn out before a pause, but not before another word."""
+HINT_DELAY: Samples = samples(0.13)
+"""The teacher hears what follows a sound, so the network is asked about it a little later."""
 
 JOIN_CHANCE = 0.15
 PHRASE_JOIN_CHANCE = 0.4
@@ -57,6 +60,18 @@ class Word:
 class Scene:
     mel: Features
     words: list[Word]
+    hints: NDArray[np.float32]
+    """(frames, HINT_WIDTH), with zeros where there is none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """A clip's speech, in samples of its scene."""
+
+    index: int | None
+    clip: Clip
+    start: Samples
+    end: Samples
 
 
 class Composer:
@@ -74,7 +89,7 @@ class Composer:
         count = SCENE_FRAMES * HOPS_PER_FRAME
         hops = augment.uneven_hops(count, rng) if dice.applies(Augmentation.STRETCH) else np.arange(count) * HOP
         audio = np.zeros(hops[-1] + WINDOW, np.float32)
-        spans = [] if dice.chance(NO_SPEECH_CHANCE) else self._speak_into(audio)
+        said = [] if dice.chance(NO_SPEECH_CHANCE) else self._speak_into(audio)
         audio = self._surround(audio)
         audio[:OVERLAP] = 0  # As in a new stream.
         mel = log_mel(windows(audio, step=1)[hops])
@@ -89,11 +104,12 @@ class Composer:
             beyond = max(0, position - frame_ends[-1]) / pace
             return float(np.interp(position, frame_ends, np.arange(SCENE_FRAMES)) + beyond)
 
-        return Scene(mel, [Word(index, frame_at(start), frame_at(end)) for index, start, end in spans])
+        words = [Word(one.index, frame_at(one.start), frame_at(one.end)) for one in said if one.index is not None]
+        return Scene(mel, words, _hints_at(frame_ends - HINT_DELAY, said))
 
-    def _speak_into(self, audio: Audio) -> list[tuple[int, Samples, Samples]]:
+    def _speak_into(self, audio: Audio) -> list[Placed]:
         dice, phrases = self._dice, self.pieces.phrases
-        spans = []
+        said = []
         position = before = samples(dice.within(LEAD_SECONDS, Augmentation.SHIFT))
         index, clip = self.pieces.draw()
         while position < len(audio):
@@ -104,11 +120,10 @@ class Composer:
             if joined and index in phrases:
                 clip = replace(clip, end=clip.end - round(clip.length * dice.rng.uniform(0, LONGEST_DRAWL_SHARE)))
             end = self._place(clip, audio, position, before, after)
-            if index is not None:
-                spans.append((index, position, end))
+            said.append(Placed(index, clip, position, end))
             position, before = max(position + FADE, end + after), after
             index, clip = next_index, next_clip
-        return spans
+        return said
 
     def _place(self, clip: Clip, audio: Audio, position: Samples, before: Samples, after: Samples) -> Samples:
         """Adds the clip, with as much of its own quiet as fits the pauses around it. Gives its end."""
@@ -137,3 +152,13 @@ class Composer:
         if dice.applies(Augmentation.MICROPHONE, TELEPHONE_CHANCE):
             audio = augment.telephone_band(audio)
         return augment.record_at(audio, dice.within(PEAK_DB, Augmentation.GAIN))
+
+
+def _hints_at(positions: NDArray[np.intp], said: Sequence[Placed]) -> NDArray[np.float32]:
+    hints = np.zeros((len(positions), HINT_WIDTH), np.float32)
+    for one in said:
+        if one.clip.hints:
+            inside = (one.start <= positions) & (positions < one.end)
+            in_clip = np.interp(positions[inside], (one.start, one.end), (one.clip.start, one.clip.end))
+            hints[inside] = one.clip.hints.at(in_clip)
+    return hints
