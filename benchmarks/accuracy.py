@@ -3,7 +3,7 @@
 import time
 from argparse import Namespace
 from collections import Counter
-from itertools import compress
+from itertools import compress, cycle
 
 import numpy as np
 import soxr
@@ -91,12 +91,25 @@ def one_word(args: Namespace, _peer: peers.Wyoming) -> None:
         heard = [of_type(hear(engine, padded(clip.audio(), rng)), "transcript") for clip in clips]
         right = [scoring.words(text_of(one)) == scoring.words(c.text) for one, c in zip(heard, clips, strict=True)]
         row(languages, share(heard), share(right), share([any(e.language != "en" for e in one) for one in heard]))
+    tones = [audio for path, audio in corpus.noises(args.part).items() if path.startswith("room_tone")]
+    engine_in_english = harness.engine_for(ENGLISH + OPEN_MIC)
+    heard = [
+        of_type(hear(engine_in_english, _after_a_minute_of(tone, clip.audio())), "transcript")
+        for clip, tone in zip(clips[: len(clips) // 4], cycle(tones))
+    ]
+    row("After a minute of room tone", share(heard), "", "")
     chosen = [
         [event.language for event in of_type(hear(engine, clip.audio()), "transcript")][:1] == [language]
         for language in ("en", "ko", "zh")
         for clip in corpus.clips(f"read_{language}", args.part)[:8]
     ]
     print(f"\nSentences whose language is chosen rightly, among the three: {share(chosen)}")
+
+
+def _after_a_minute_of(tone: Audio, word: Audio) -> Audio:
+    """A daemon is never fresh. The tone is 30 dB under the word's peak."""
+    word = np.pad(word / np.abs(word).max() / 4, (samples(60), samples(1.5)))
+    return (word + np.resize(tone / tone.std(), len(word)) / 4 / 10**1.5).astype(np.float32)
 
 
 def endpoints(args: Namespace, _peer: peers.Wyoming) -> None:

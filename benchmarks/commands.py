@@ -120,6 +120,21 @@ def television(args: Namespace) -> None:
         )
 
 
+def prompted(args: Namespace) -> None:
+    """The coffee templates put whole orders in Whisper's prompt, which it could read back from other sound."""
+    rng, engine = np.random.default_rng(0), harness.engine_for(coffee() + OPEN_MIC)
+    noises, talk = corpus.room_noises(args.part), corpus.clips("read_en_untranscribed", args.part)
+    header("With the coffee templates", "Give an intent")
+    for name, sounds in {
+        "Noise and music": list(corpus.noises(args.part).values()),
+        "3 s of talk, 3 dB above noise": [
+            corpus.mix(harness.padded(corpus.trimmed(clip)[: samples(3)], rng), noise, 3, rng)
+            for clip, noise in zip(talk, cycle(noises))
+        ],
+    }.items():
+        row(name, share([of_type(hear(engine, audio), "intent") for audio in sounds]))
+
+
 def talk(args: Namespace) -> None:
     engine = harness.engine_for(ENGLISH + OPEN_MIC + HOME)
     heard_seconds, intents = 0.0, []
@@ -168,6 +183,7 @@ SECTIONS = {
     "home": home,
     "television": television,
     "talk": talk,
+    "prompted": prompted,
     "breaths": breaths,
     "latency": latency,
 }
