@@ -5,7 +5,7 @@ from agent.core.hallucination import confidence
 from agent.core.meaning import meaning_event
 from agent.core.words import join
 from agent.events import Event, Rejected, TimedWord, Transcript
-from agent.pipeline.outcome import Understanding
+from agent.pipeline.interpreter import Understanding
 from agent.pipeline.room import Room
 from agent.pipeline.transcriber import Transcriber
 

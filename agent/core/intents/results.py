@@ -21,6 +21,10 @@ class Command:
     wording: str | None = None
     """The sentence as its template spells it."""
 
+    @property
+    def does_nothing(self) -> bool:
+        return self.name == "HassNevermind"
+
     def does_the_same_as(self, other: "Command") -> bool:
         return (self.name, self.slots) == (other.name, other.slots)
 
