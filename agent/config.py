@@ -5,6 +5,8 @@ import os
 import re
 import socket
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -349,10 +351,19 @@ def load_config(path: Path | None) -> Config:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
-        raise UsageError(f"{path}: {describe(error)}") from error
+        raise UsageError(f"{path}: {_describe(error)}") from error
 
 
-def describe(error: ValidationError) -> str:
+@contextmanager
+def command_line_values() -> Iterator[None]:
+    """Around a change that options make to a config."""
+    try:
+        yield
+    except ValidationError as error:
+        raise UsageError(f"On the command line, {_describe(error).removeprefix('sources[0].')}") from error
+
+
+def _describe(error: ValidationError) -> str:
     """The first mistake, in TOML's words."""
     first = error.errors()[0]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")

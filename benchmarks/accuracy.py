@@ -173,6 +173,5 @@ def bad_microphones(args: Namespace, _peer: peers.Wyoming) -> None:
 
 
 def _echo(audio: Audio, response: Audio) -> Audio:
-    size = len(audio) + len(response)
-    wet = np.fft.irfft(np.fft.rfft(audio, size) * np.fft.rfft(response, size))[: len(audio)]
-    return (0.5 * wet / np.abs(wet).max()).astype(np.float32)
+    wet = corpus.echoed(audio, response)
+    return wet / (2 * np.abs(wet).max())

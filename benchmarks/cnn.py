@@ -62,9 +62,8 @@ class Bench:
         return soxr.resample(soxr.resample(self.padded(audio), SAMPLE_RATE, 8000), 8000, SAMPLE_RATE)
 
     def in_room(self, audio: Audio) -> Audio:
-        audio, room = self.padded(audio), self.pick(self.rooms)
-        size = 1 << (len(audio) + len(room)).bit_length()
-        echoed = np.fft.irfft(np.fft.rfft(audio, size) * np.fft.rfft(room, size))[: len(audio)]
+        audio = self.padded(audio)
+        echoed = corpus.echoed(audio, self.pick(self.rooms))
         return echoed * (np.abs(audio).max() / np.abs(echoed).max())
 
     def inside_talk(self, audio: Audio) -> Audio:

@@ -96,6 +96,12 @@ def _loudest_energy(audio: Audio) -> float:
     return float((frames**2).sum(axis=1).max())
 
 
+def echoed(audio: Audio, response: Audio) -> Audio:
+    """As it sounds in the room that has this impulse response, cut to its own length."""
+    size = 1 << (len(audio) + len(response)).bit_length()
+    return np.fft.irfft(np.fft.rfft(audio, size) * np.fft.rfft(response, size))[: len(audio)].astype(np.float32)
+
+
 def hush(seconds: float, rng: np.random.Generator) -> Audio:
     """Padding: low noise, as no microphone gives digital silence."""
     return rng.normal(0, 3e-4, samples(seconds)).astype(np.float32)

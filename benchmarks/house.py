@@ -203,10 +203,8 @@ def near_and_far(args: Namespace) -> tuple[list[Audio], list[tuple[float, float]
     groups = [[one] for one in spoken[:singles]] + list(zip(spoken[singles::2], spoken[singles + 1 :: 2], strict=False))
 
     def far(voice: Audio, quieter_db: tuple[int, int]) -> Audio:
-        size = 2 * len(voice) + max(map(len, echoes))
-        echo = echoes[rng.integers(len(echoes))]
-        wet = np.fft.irfft(np.fft.rfft(voice, size) * np.fft.rfft(echo, size), size)[: len(voice)]
-        return corpus.at_level_of(wet.astype(np.float32), voice) * 10 ** (-rng.uniform(*quieter_db) / 20)
+        wet = corpus.echoed(voice, echoes[rng.integers(len(echoes))])
+        return corpus.at_level_of(wet, voice) * 10 ** (-rng.uniform(*quieter_db) / 20)
 
     scenes, wanted = [], []
     for number, group in enumerate(groups):

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agent.core.audio import Audio, samples
-from agent.models.whisper import Cue
+from agent.models.whisper import Cue, Padding
+from agent.pipeline.transcriber import FEW_WORDS
 from benchmarks import corpus, harness, peers, scoring
 from benchmarks.harness import ENGLISH, OPEN_MIC, Turn
 from benchmarks.scoring import header, row
@@ -104,7 +105,9 @@ def _stages(turns: Sequence[Turn], orders: Sequence[Audio]) -> None:
         marks.append(time.monotonic())
         engine.grammar.matcher.match(draft.decode.text, "en")
         marks.append(time.monotonic())
-        engine.recognizer.second_look(audio, draft, draft.cue)
+        engine.recognizer.second_look(
+            audio, draft, draft.cue, Padding.ROOMY if len(order) < FEW_WORDS else Padding.SHORT
+        )
         marks.append(time.monotonic())
         for name, took in zip(("encode", "decode", "match", "second look, if needed"), np.diff(marks), strict=True):
             stages.setdefault(f"Inside the pause: {name}", []).append(took)

@@ -10,19 +10,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from pydantic import ValidationError
-
-    from agent.config import SpeechConfig, load_config
+    from agent.config import SpeechConfig, command_line_values, load_config
     from agent.core.intents import Refusal
     from agent.core.meaning import meaning_event
-    from agent.errors import UsageError
     from agent.io.templates import load_matcher
 
     config = load_config(args.config)
-    try:
+    with command_line_values():
         languages = SpeechConfig(languages=(args.language,)).languages if args.language else config.languages
-    except ValidationError as error:
-        raise UsageError(f'--language: "{args.language}" is unknown; use a code such as "en".') from error
     source = args.source or config.first_room
     matcher = load_matcher(config.intents, languages)
     no_match = Refusal("no_match")

@@ -5,8 +5,6 @@ import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
-from agent.errors import UsageError
-
 if TYPE_CHECKING:
     from agent.config import Config
 
@@ -43,13 +41,11 @@ def serve(args: argparse.Namespace, worker: bool) -> None:
 
 
 def _config(args: argparse.Namespace, worker: bool) -> "Config":
-    from pydantic import ValidationError
-
-    from agent.config import describe, load_config
+    from agent.config import command_line_values, load_config
 
     config = load_config(args.config)
     changes: dict[str, Any] = {"sources": [], "rooms": {}, "wyoming": {}} if worker else {}
-    try:
+    with command_line_values():
         if args.input is not None:
             # The room keeps its name, and so its topics.
             chime = config.sources[0].chime if config.sources else False
@@ -59,5 +55,3 @@ def _config(args: argparse.Namespace, worker: bool) -> "Config":
         if args.open_mic:
             changes["wake"] = config.wake.changed(phrases=())
         return config.changed(**changes)
-    except ValidationError as error:
-        raise UsageError(f"On the command line, {describe(error).removeprefix('sources[0].')}") from error

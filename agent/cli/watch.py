@@ -3,7 +3,6 @@
 import argparse
 
 from agent.cli.run import add_broker_argument
-from agent.errors import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,14 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import asyncio
 
-    from pydantic import ValidationError
-
     from agent.cli.watching.follow import follow
-    from agent.config import describe, load_config
+    from agent.config import command_line_values, load_config
 
     mqtt = load_config(args.config).mqtt
-    try:
+    with command_line_values():
         mqtt = mqtt if args.mqtt is None else mqtt.changed(url=args.mqtt)
-    except ValidationError as error:
-        raise UsageError(f"On the command line, {describe(error)}") from error
     asyncio.run(follow(mqtt))

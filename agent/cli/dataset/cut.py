@@ -77,18 +77,14 @@ def _from_files(args: argparse.Namespace) -> Callable[[Path], "Labels"]:
 
 
 def _from_whisper(args: argparse.Namespace) -> Callable[[Path], "Labels"]:
-    from pydantic import ValidationError
-
-    from agent.config import describe, load_config
+    from agent.config import command_line_values, load_config
     from agent.core.pace import RECORDING
     from agent.pipeline.engine import Engine
     from agent.training.cutting.sources import in_phonemes, whisper_labels
 
     config = load_config(args.config).for_recordings(timed=True)
-    try:
+    with command_line_values():
         config = config.changed(speech=config.speech.changed(languages=[args.language])) if args.language else config
-    except ValidationError as error:
-        raise UsageError(describe(error)) from error
     engine = Engine(config, live=False, pace=RECORDING)
 
     def labels_of(recording: Path) -> "Labels":
