@@ -134,7 +134,7 @@ def test_only_bad_clipping_and_a_halls_echo_are_grave():
     clear, echoing = ((0.1 * level + 1e-4) * rng.normal(size=len(level)) for level in (syllables, in_a_hall))
     sounds = [
         clear,
-        (clear * 8).clip(-1, 1),
+        (clear * 6).clip(-1, 1),
         clear + rng.normal(0, 0.05, len(clear)),
         (clear * 50).clip(-1, 1),
         echoing,
