@@ -107,7 +107,7 @@ def test_the_end_of_the_stream_ends_the_speech():
 @pytest.mark.parametrize(("floor_db", "story"), [(-70.0, []), (-35.0, [WAKE])])
 def test_a_sure_cnn_makes_up_for_an_unclear_phrase_only_in_noise(monkeypatch, floor_db, story):
     monkeypatch.setattr(FakeVad, "feed", lambda _, frame: Sound(float(frame.any()), -20 if frame.any() else floor_db))
-    monkeypatch.setattr("agent.pipeline.wake.fault", lambda _: None)
+    monkeypatch.setattr("agent.pipeline.wake.grave_fault", lambda _: None)
     monkeypatch.setattr("agent.pipeline.wake._clarity", lambda *_, **__: 0.5)
     assert Scripted().hear(pause(1), say("Jarvis"), pause(0.5)).story == story
 
@@ -121,7 +121,7 @@ def test_how_clear_a_typed_phrase_must_be_depends_on_how_rare_its_spelling_is(
 ):
     room = Scripted('wake.phrases = ["hey harken"]')
     room.engine.chance = lambda _: (chance, chance)
-    monkeypatch.setattr("agent.pipeline.wake.fault", lambda _: None)
+    monkeypatch.setattr("agent.pipeline.wake.grave_fault", lambda _: None)
     monkeypatch.setattr(FakeWindow, "score", lambda _, __, cue: [spelt_out if cue.prompt else chance * (1 - clarity)])
     assert bool(room.hear(pause(1), say("Hey Harken"), pause(0.4)).of_type("wake")) == wakes
 

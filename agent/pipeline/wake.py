@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from agent.core.audio import Samples, samples
-from agent.core.diagnosis import fault
+from agent.core.diagnosis import grave_fault
 from agent.core.scheduling import Urgency
 from agent.core.tape import Tape
 from agent.models.whisper import Cue
@@ -25,7 +25,9 @@ LEAST_LEAD = 9.5
 MOST_DEMANDED = 0.7
 CLEAR_IF_SPELT_OUT = 0.35
 SPELT_OUT_SCORE = -2.5
-NOISE_MEMORY = samples(1.5)
+NOISE_MEMORY = samples(2.5)
+"""Long enough for running talk to hold a pause."""
+FAULT_MEMORY = samples(1.25)
 CNN_WEIGHT = 0.14
 CNN_DOUBT_WEIGHT = 0.1
 SENSITIVITY_RANGE = 0.3
@@ -75,8 +77,8 @@ def confirm(room: Room, proposal: Proposal, earliest: Samples, heard: Samples) -
 
 
 def _sounds_good(tape: Tape, proposal: Proposal) -> bool:
-    start, end = max(tape.start, proposal.end - proposal.phrase.length), proposal.end
-    return not (Span.of(tape, end - NOISE_MEMORY, end).is_noisy or fault(tape.audio(start, end)))
+    start, end = max(tape.start, proposal.end - FAULT_MEMORY), proposal.end
+    return not (Span.of(tape, end - NOISE_MEMORY, end).is_noisy or grave_fault(tape.audio(start, end)))
 
 
 def _cnn_credit(probability: float) -> float:
