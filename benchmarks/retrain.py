@@ -23,7 +23,7 @@ AUXILIARY = ("bed", "cat", "happy")
 CROWD_SIZES = (3, 4, 5, 6, 7, 8, 10, 12, 15, 20) * 2
 CROWD_LENGTH = samples(30)
 CROWD_HEADROOM = 40
-RECIPE = Recipe(24_000, start=None, auxiliary=AUXILIARY, stops_early=False, synthetic_negatives=False)
+RECIPE = Recipe(28_000, start=None, auxiliary=AUXILIARY, stops_early=False, synthetic_negatives=False)
 
 
 def recordings(unheard: Sequence[str] = ()) -> Iterator[Recording]:
