@@ -73,7 +73,8 @@ def test_a_repeated_phrase_is_left_out(text, left):
 @pytest.mark.parametrize(
     ("heard", "keyword_log_prob", "more"),
     [
-        ("Don't stop.", -6, True),
+        ("Don't stop.", -1, True),
+        ("We stop.", -6, True),
         ("Stop it now.", -0.1, True),
         ("You stop.", -1, False),
         ("Stop. Stop.", -1, False),
@@ -82,7 +83,7 @@ def test_a_repeated_phrase_is_left_out(text, left):
     ],
 )
 def test_a_keyword_must_stand_alone(heard, keyword_log_prob, more):
-    assert is_more_than(words(heard), "stop", keyword_log_prob) == more
+    assert is_more_than(words(heard), "stop", keyword_log_prob, "en") == more
 
 
 def test_a_phrase_is_listened_for_in_its_own_script():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from anyascii import anyascii
 from rapidfuzz.distance import Indel, Levenshtein
 
+from agent.core.intents.text import Heard
 from agent.core.words import Word, join, keys, letters
 
 SPELLING_SIMILARITY = 0.8
@@ -22,7 +23,7 @@ def find_phrase(words: Sequence[Word], phrase: str) -> slice | None:
     return runs[likeness.index(max(likeness))] if max(likeness, default=0) >= SOUND_SIMILARITY else None
 
 
-def is_more_than(words: Sequence[Word], keyword: str, keyword_log_prob: float) -> bool:
+def is_more_than(words: Sequence[Word], keyword: str, keyword_log_prob: float, language: str) -> bool:
     """Whether Whisper heard the keyword with other words, as in "don't stop", or is sure of some other phrase.
 
     It also makes "you go" of a lone "go". Then it finds the keyword about as likely to open the audio.
@@ -33,7 +34,8 @@ def is_more_than(words: Sequence[Word], keyword: str, keyword_log_prob: float) -
     if said == wanted or len(once) <= len(keyword.split()):
         return False
     log_probs = [p for word in once for p in word.log_probs]
-    if not said.startswith(wanted) and sum(log_probs) - keyword_log_prob < PHRASE_LEAD:
+    is_negated = bool(Heard(join(word for word in once if word.key != wanted), language).negations())
+    if not (is_negated or said.startswith(wanted)) and sum(log_probs) - keyword_log_prob < PHRASE_LEAD:
         return False
     return wanted in keys(once) or sum(log_probs) / len(log_probs) > SURE_PHRASE
 

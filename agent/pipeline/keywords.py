@@ -48,4 +48,4 @@ class KeywordWatcher(LoneWordWatcher):
         if not self._would_act(word, score):
             return word, score
         opening = engine.recognizer.opening(window, word, cue)
-        return word, 0 if is_more_than(opening, word, heard[evidence.argmax()]) else score
+        return word, 0 if is_more_than(opening, word, heard[evidence.argmax()], cue.language) else score

@@ -1,6 +1,7 @@
 """The words that Whisper should expect: the user's names and templates.
 
-Of the built-in sentences' words it gets only the commonest, or it would hear "next" or "pause" in noise.
+The built-in sentences' commonest words are kept apart, for a second look at what is surely a voice. In every prompt
+they would have it hear "pause" in noise.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
