@@ -5,7 +5,7 @@ import numpy as np
 from agent.core.audio import FRAME, SAMPLE_RATE, Audio
 
 CLIPPED_SHARE = 0.01
-BADLY_CLIPPED_SHARE = 0.05
+BADLY_CLIPPED_SHARE = 0.12
 NEAR_PEAK = 0.95
 QUIET_DB = -55
 TELEPHONE_HZ = 4200

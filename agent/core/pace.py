@@ -13,7 +13,7 @@ COMMAND_PAUSE = 12 * FRAME
 """Ends a finished command. A breath, up to 0.35 s, is shorter."""
 SOFT_EDGES = 2 * FRAME
 """The most that faint sound inside a pause lengthens the wait for plain talk."""
-UNSURE_PAUSE = 9 * FRAME
+UNSURE_PAUSE = 10 * FRAME
 """Added for plain talk that reads as complete, but was hard to read, stopped at full voice or sounded unfinished."""
 DROWNED_PAUSE = samples(0.2)
 """Added to every pause while another talker hides the soft parts of speech."""
@@ -41,7 +41,7 @@ class Pace:
     """Whether running talk always gets a second look, to make up for short windows."""
 
 
-CONVERSATION = Pace(samples(7), pause=16 * FRAME, open_pause=samples(0.9), long_pause=samples(1.4), takes_care=True)
+CONVERSATION = Pace(samples(7), pause=15 * FRAME, open_pause=samples(0.9), long_pause=samples(1.4), takes_care=True)
 RECORDING = Pace(samples(24), pause=samples(1.5), open_pause=samples(1.5), long_pause=samples(1.5), takes_care=False)
 """For subtitles, where no one waits: long windows give Whisper more context for less work."""
 

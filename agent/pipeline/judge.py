@@ -34,7 +34,7 @@ SHAKY_CONFIDENCE = 0.75
 DISPUTED_CONFIDENCE = 0.9
 DISPUTED_LIKENESS = 0.8
 DISPUTED_RANGE_DB = 20
-CONFIDENCE_DESPITE_FAULT = 0.94
+CONFIDENCE_DESPITE_FAULT = 0.96
 UNCLEAR = ("no_speech", "repetition", "low_confidence")
 """Objections that a bad microphone can explain."""
 
