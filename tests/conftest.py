@@ -45,6 +45,13 @@ def fake_models(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def good_sound(monkeypatch):
+    """Scripted speech is a square wave, which passes for clipping."""
+    for name in ("fault", "grave_fault"):
+        monkeypatch.setattr(f"agent.pipeline.judge.{name}", lambda *_: None)
+
+
+@pytest.fixture
 def has_mosquitto():
     require(shutil.which("mosquitto", path=rigs.SEARCH_PATH), "Mosquitto is not installed")
 

@@ -19,13 +19,6 @@ def house():
     return Scripted(OPEN_MIC + HOUSE)
 
 
-@pytest.fixture
-def good_sound(monkeypatch):
-    """Scripted speech is a square wave, which passes for clipping."""
-    for name in ("fault", "grave_fault"):
-        monkeypatch.setattr(f"agent.pipeline.judge.{name}", lambda *_: None)
-
-
 def numbered(count):
     return " ".join(f"w{index}" for index in range(count))
 

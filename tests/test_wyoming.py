@@ -111,7 +111,7 @@ def test_it_is_off_by_default():
         (("unlock the front door",), "unlock the front door"),
     ],
 )
-def test_one_transcript_for_all_the_audio(script, text, spare_time):
+def test_one_transcript_for_all_the_audio(script, text, spare_time, good_sound):
     pieces = [say(piece) if isinstance(piece, str) else pause(piece) for piece in script]
     assert dictate(engine_for(), *pieces, spare_time=spare_time).finish().text == text
 
