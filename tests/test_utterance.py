@@ -1,5 +1,7 @@
 """When speech ends, what it comes to, and how the window slides, on scripted speech."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,7 +9,9 @@ from hypothesis import strategies as st
 
 from agent.core.audio import samples
 from agent.core.messages import Mute
-from tests.fakes import FakeWindow, pause, say
+from agent.core.sound import Sound
+from agent.core.words import Word
+from tests.fakes import FakeVad, FakeWindow, pause, say
 from tests.scripted import HOUSE, OPEN_MIC, Scripted, frames_of
 from tests.test_templates import PIZZA
 
@@ -129,6 +133,25 @@ def test_only_a_doubtful_draft_gets_a_second_look(house):
     house.hear(say("what a fine day."), pause(1))
     assert house.engine.recognizer.careful.lengths == []
     assert house.hear(say("what a find>fine night."), pause(1)).of_type("transcript")[1].text == "what a fine night."
+
+
+@pytest.mark.parametrize(("text", "looks_again"), [("is the bed light on?", False), ("turn the bed light on.", True)])
+def test_in_noise_a_command_must_be_clearer_than_a_question(house, monkeypatch, text, looks_again):
+    monkeypatch.setattr(FakeVad, "feed", lambda _, frame: Sound(float(frame.any()), -20 if frame.any() else -35))
+    monkeypatch.setattr(FakeWindow, "_word", lambda _, word: Word(f" {word}", (-0.35,)))
+    assert house.hear(pause(1), say(text), pause(1.5)).of_type("intent")
+    assert bool(house.engine.recognizer.careful.lengths) == looks_again
+
+
+@pytest.mark.parametrize(
+    ("word", "outcome"),
+    [("pause>pause", "intent"), ("paws>paws", "rejected"), ("next>pause", "rejected"), ("paws>pause", "rejected")],
+)
+def test_a_faint_word_counts_only_if_both_models_hear_one_command(house, monkeypatch, good_sound, word, outcome):
+    monkeypatch.setattr(FakeVad, "feed", lambda _, frame: Sound(0.55 * frame.any(), -20 if frame.any() else -70))
+    decode = FakeWindow.decode
+    monkeypatch.setattr(FakeWindow, "decode", lambda *args: replace(decode(*args), no_speech=0.98))
+    assert house.hear(say(word), pause(2)).story[-1][0] == outcome
 
 
 def test_running_talk_gets_a_second_look_however_sure_its_draft(house):

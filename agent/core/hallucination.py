@@ -56,6 +56,8 @@ class Evidence:
     """Two decodes gave this text."""
     spotted: bool = False
     """The keyword CNN heard this very word."""
+    commanded: bool = False
+    """It is a sentence of the grammar, and no prompt led to it. What Whisper makes of noise hardly ever is."""
 
 
 def confidence(words: Sequence[Word]) -> float:
@@ -99,7 +101,7 @@ def speech_odds(evidence: Evidence) -> float:
         - 3.0 * (is_long and not evidence.called)
         - 1.52 * bool(FILLER.fullmatch(letters(decode.text)))
         + 0.46 * evidence.confirmed
-        + 3.0 * evidence.spotted
+        + 3.0 * (evidence.spotted or (evidence.commanded and evidence.confirmed))
         - 1.3
     )
 

@@ -15,7 +15,7 @@ from agent.pipeline.turns import this_stream
 TRUSTED_COMMAND_MEAN = -0.5
 """Spelling out a sentence of the grammar is evidence too, so such a draft may score lower than other text."""
 TRUSTED_NOISY_COMMAND_MEAN = -0.2
-"""In noise the draft drops soft words, and what is left can be another command."""
+"""In noise the draft drops soft words, and what is left can be another command. A question changes nothing."""
 DRAFT_COMMAND_MARGIN = 2.0
 """The lead in log probability that the second look's text needs over a command that the draft heard."""
 DRAFT_COMMAND_SLACK = 2
@@ -65,7 +65,7 @@ class Interpreter:
             return replace(understanding, meaning=meaning, settled=settled and not (stops_short or is_near))
         if self._is_contested(meaning, words, decode.language):
             return replace(understanding, meaning=Refusal("ambiguous"), settled=False)
-        least_mean = TRUSTED_NOISY_COMMAND_MEAN if verdict.is_noisy else TRUSTED_COMMAND_MEAN
+        least_mean = TRUSTED_NOISY_COMMAND_MEAN if verdict.is_noisy and not meaning.only_asks else TRUSTED_COMMAND_MEAN
         trusted = verdict.surely_speech and decode.mean_log_prob > least_mean and not loops(decode)
         return replace(understanding, meaning=meaning, settled=trusted)
 

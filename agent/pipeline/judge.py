@@ -8,9 +8,10 @@ from rapidfuzz.distance import Indel
 from agent.core import hallucination
 from agent.core.audio import FRAME, Samples, samples, seconds
 from agent.core.diagnosis import fault, grave_fault
+from agent.core.intents import Command
 from agent.core.sound import is_noisy
 from agent.core.tape import Tape
-from agent.core.words import letters
+from agent.core.words import Decode, letters
 from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 
@@ -78,6 +79,7 @@ class Verdict:
     doubtful: bool
     """Whether a second look could change something."""
     is_noisy: bool = False
+    likely_speech: bool = False
 
 
 def judge(room: Room, reading: Reading, span: Span, called: bool) -> Verdict:
@@ -99,8 +101,8 @@ def judge(room: Room, reading: Reading, span: Span, called: bool) -> Verdict:
         or len(decode.log_probs) < MIN_TOKENS_PER_SECOND * seconds(span.speech)
     )
     sure = odds >= SURE_ODDS
-    doubtful = odds > HOPELESS_ODDS and (weak or not sure or objection is not None)
-    return Verdict(objection, sure, doubtful, span.is_noisy)
+    doubtful = (odds > HOPELESS_ODDS or evidence.commanded) and (weak or not sure or objection is not None)
+    return Verdict(objection, sure, doubtful, span.is_noisy, likely_speech=span.is_voice and odds >= 0)
 
 
 def misleading_fault(room: Room, reading: Reading, span: Span, stands_alone: bool) -> str | None:
@@ -137,7 +139,14 @@ def _evidence(room: Room, reading: Reading, span: Span) -> hallucination.Evidenc
         room.prompt(decode.language, everyday=True),
         confirmed=draft is not None and letters(draft.decode.text) == said,
         spotted=_is_spotted(room, said, span),
+        commanded=not (span.is_plainly_speech or (draft or reading).cue.prompt) and _is_command(room, decode),
     )
+
+
+def _is_command(room: Room, decode: Decode) -> bool:
+    matcher = room.engine.matcher_for(decode.language)
+    meaning = matcher and matcher.match(decode.text, decode.language, room.area)
+    return isinstance(meaning, Command) and meaning.exact
 
 
 def _is_spotted(room: Room, said: str, span: Span) -> bool:

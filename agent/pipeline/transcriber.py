@@ -70,7 +70,7 @@ class Transcriber:
         if not self._recognizer.has_time_for_second_look:
             return draft
         span, verdict = self._span(end), self.judge(draft, end)
-        expecting = span.is_plainly_speech or verdict.surely_speech or (span.is_voice and not verdict.objection)
+        expecting = span.is_plainly_speech or verdict.surely_speech or verdict.likely_speech
         is_brief = span.speech < FEW_WORDS and not (self.committed or self._earlier)
         cue = self._cue(draft.cue.language, expecting, self._earlier if expecting else (), everyday=is_brief)
         padding = Padding.ROOMY if is_brief else Padding.SHORT

@@ -36,7 +36,7 @@ class _Writer:
         self._language = language
         self._scope = scope
         self._used = used
-        self._polar = {word for pair in lexicon_of(language).opposites for word in pair}
+        self._polar = lexicon_of(language).polar_words
 
     def write(self, expression: syntax.Expression) -> _Wording | None:
         if isinstance(expression, syntax.TextChunk):

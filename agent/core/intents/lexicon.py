@@ -38,6 +38,10 @@ class Lexicon:
     kinds: Mapping[str, str] = field(default_factory=dict)
     """A domain, or domain/device_class, to the words of a name that give it away."""
 
+    @property
+    def polar_words(self) -> frozenset[str]:
+        return frozenset(word for pair in self.opposites for word in pair)
+
 
 def _pairs(text: str) -> tuple[tuple[str, str], ...]:
     return tuple((pair.partition("/")[0], pair.partition("/")[2]) for pair in text.split())

@@ -56,7 +56,7 @@ class Slips:
         self._heard = heard
         lexicon = heard.lexicon
         self._fixed = heard.find(lexicon.negation) | heard.find(lexicon.question) | heard.find(lexicon.qualifier)
-        self._polar = {word for pair in lexicon.opposites for word in pair}
+        self._polar = lexicon.polar_words
         self._twins = [
             ordered
             for pair in lexicon.opposites

@@ -1,16 +1,14 @@
 """Finds every request that would open a way into the home."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from agent.core.intents.devices import WAYS_IN, Guesser, Kind
 from agent.core.intents.reading import Reading
+from agent.core.intents.results import is_question, words_of
 from agent.core.intents.schema import ListValue
 from agent.core.intents.text import Heard, key_of
 
-_NAME_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ASKS = frozenset({"is", "query", "status", "check"})
 _SECURES = frozenset({"lock", "close", "shut", "secure"})
 _SWITCHES = frozenset({"HassTurnOn", "HassTurnOff", "HassToggle", "HassOpenCover", "HassSetPosition"})
 # A relay or a script that is named after a door works it, and either way may open it.
@@ -30,9 +28,9 @@ class Guard:
         if reading.inner:
             return self.opens(reading.inner, heard)
         intent, slots = reading.meaning.intent, reading.slots
-        intent_words = {word.lower() for word in _NAME_WORDS.findall(intent)}
-        if intent_words & _ASKS or intent.startswith(("Get", "HassGet")):
+        if is_question(intent):
             return False
+        intent_words = words_of(intent)
         if "unlock" in intent_words or ("open" in intent_words and intent_words & WAYS_IN):
             return True
         if reading.meaning.is_custom and heard.find(heard.lexicon.unlocking):
