@@ -14,8 +14,9 @@ from agent.models.store import model_folder
 from agent.models.whisper import Whisper
 from agent.training import augment
 from agent.training.clips import Recording
+from agent.training.recipe import Recipe
 from agent.training.teacher import with_hints
-from agent.training.trainer import Recipe, train
+from agent.training.trainer import train
 from benchmarks import corpus, rhymes
 from benchmarks.cnn import TALK_SETS, TEN_WORDS, WAKE_PHRASES
 
@@ -23,7 +24,7 @@ AUXILIARY = ("bed", "cat", "happy")
 CROWD_SIZES = (3, 4, 5, 6, 7, 8, 10, 12, 15, 20) * 2
 CROWD_LENGTH = samples(30)
 CROWD_HEADROOM = 40
-RECIPE = Recipe(28_000, start=None, auxiliary=AUXILIARY, stops_early=False, synthetic_negatives=False)
+RECIPE = Recipe(9_000, start=None, auxiliary=AUXILIARY, stops_early=False, synthetic_negatives=False, batch_scenes=32)
 
 
 def recordings(unheard: Sequence[str] = ()) -> Iterator[Recording]:

@@ -24,7 +24,8 @@ from agent.training.datasets import Example
 from agent.training.dice import ALL_AUGMENTATIONS, Augmentation
 from agent.training.evaluation.published import Published
 from agent.training.evaluation.scores import CURVE, Scores
-from agent.training.trainer import Recipe, train
+from agent.training.recipe import Recipe
+from agent.training.trainer import train
 from benchmarks import corpus, harness, retrain
 from benchmarks.cnn import TALK_SETS, Bench
 from benchmarks.datasets import METER
@@ -35,6 +36,7 @@ MODELS = Path(tempfile.gettempdir()) / "harken-training-benchmark"
 """Trained models are kept here, and used again. Delete it to train afresh."""
 UNHEARD = ("computer", "smart mirror", "happy")
 STARTER_STEPS = 4_000
+STARTER_SCENES = 12
 RECORDINGS = 20
 MOST_TEST_CLIPS = 100
 TAKES_OF_OTHER_WORDS = 5
@@ -84,7 +86,7 @@ def scaled(clips: list, args: Namespace) -> list:
 def new_words(args: Namespace) -> None:
     """The start is the shipped model's recipe, shorter, and without any recording that holds one of the words."""
     auxiliary = tuple(word for word in retrain.AUXILIARY if word not in UNHEARD)
-    recipe = replace(retrain.RECIPE, steps=STARTER_STEPS, auxiliary=auxiliary)
+    recipe = replace(retrain.RECIPE, steps=STARTER_STEPS, batch_scenes=STARTER_SCENES, auxiliary=auxiliary)
     start = model("starter", recipe, args, retrain.recordings(UNHEARD), retrain.surroundings)
     paths = {
         word: model(word, Recipe(STEPS, start=start), args, recordings_of(takes(word, "tune")[:RECORDINGS]))

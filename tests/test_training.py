@@ -11,18 +11,18 @@ import numpy as np
 import pytest
 
 from agent import cli
-from agent.core.audio import FRAME, samples, seconds, to_pcm
+from agent.core.audio import ENCODER_HOP, FRAME, samples, seconds, to_pcm
 from agent.errors import HarkenError, UsageError
 from agent.io.files import read_file
 from agent.models import features
 from agent.models.keywords import KeywordModel
 from agent.training import negatives, reading
-from agent.training.clips import HINT_HOP, Clip, Recording
+from agent.training.clips import Clip, Recording
 from agent.training.datasets import EVERYTHING
 from agent.training.dice import ALL_AUGMENTATIONS, Dice
 from agent.training.material import prepare
 from agent.training.pieces import Pieces
-from agent.training.scenes import Composer, Surroundings
+from agent.training.scenes import SCENE_FRAMES, Composer, Scene, Surroundings, Word
 from agent.training.schedule import Schedule
 from agent.training.shelf import shelf_in
 from agent.training.spans import word_span
@@ -181,6 +181,20 @@ def test_the_exported_stream_matches_the_network(tmp_path):
     np.testing.assert_allclose(streamed, expected, atol=0.01)
 
 
+def test_near_its_end_a_word_may_be_itself_or_background_but_never_another():
+    from agent.training.loss import Batch, scene_loss
+
+    batch = Batch.of([Scene(np.zeros(1), [Word(index=0, start=40, end=60)], np.zeros(1))])
+
+    def loss_if_just_before_the_end(heard):
+        classes = torch.full((1, SCENE_FRAMES), 2)
+        classes[0, 60:65], classes[0, 55] = 0, heard
+        return scene_loss(10.0 * torch.nn.functional.one_hot(classes), batch).item()
+
+    itself, another, background = map(loss_if_just_before_the_end, range(3))
+    assert max(itself, background) < 0.01 < 1 < another
+
+
 def test_a_word_is_located_apart_from_a_click():
     audio = say("going up")
     audio[samples(1.6) :][:20] = 0.9
@@ -289,8 +303,8 @@ def test_a_teachers_hints_stay_with_their_sounds_through_cutting_and_composing(s
         """Its first number tells speech from quiet, and the rest are noise."""
 
         def encode(self, audio, _padding):
-            heard = np.random.default_rng(len(audio.nonzero()[0])).normal(0, 0.01, (len(audio) // HINT_HOP, 80))
-            heard[:, 0] = 10 * (np.abs(audio.reshape(-1, HINT_HOP)).max(axis=1) > 0.2)
+            heard = np.random.default_rng(len(audio.nonzero()[0])).normal(0, 0.01, (len(audio) // ENCODER_HOP, 80))
+            heard[:, 0] = 10 * (np.abs(audio.reshape(-1, ENCODER_HOP)).max(axis=1) > 0.2)
             return heard
 
     rng = np.random.default_rng(0)

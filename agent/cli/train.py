@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> None:
     from agent.models.keywords import SHIPPED_MODEL
     from agent.training.datasets import spoken_form
     from agent.training.reading import recordings, sounds
-    from agent.training.trainer import Recipe, train
+    from agent.training.recipe import Recipe
+    from agent.training.trainer import train
 
     recipe = Recipe(
         steps=args.steps or (STEPS_FROM_SCRATCH if args.from_scratch else STEPS),

@@ -12,6 +12,8 @@ Samples: TypeAlias = int
 SAMPLE_RATE = 16_000
 FRAME: Samples = 512
 """The step of every decision: 32 ms, the size that Silero takes."""
+ENCODER_HOP: Samples = 320
+"""The step of Whisper's encoder."""
 INT16_SCALE = 32_768
 
 

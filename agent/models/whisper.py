@@ -16,7 +16,7 @@ from faster_whisper.tokenizer import Tokenizer
 from numpy.typing import NDArray
 
 from agent.config import whisper_language
-from agent.core.audio import Audio, Samples, samples
+from agent.core.audio import ENCODER_HOP, Audio, Samples, samples
 from agent.core.words import Decode, Word, is_spaced
 from agent.errors import HarkenError, UsageError
 from agent.models.clips import REFERENCE_CLIP, read_reference
@@ -28,8 +28,7 @@ os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "0"
 
 Floats = NDArray[np.float32]
 
-MEL_HOP: Samples = 160
-ENCODER_HOP: Samples = 2 * MEL_HOP
+MEL_HOP: Samples = ENCODER_HOP // 2
 FULL_MEL_FRAMES = 3000
 PEAK = 0.5
 SILENCE = samples(0.2)

@@ -16,10 +16,10 @@ from agent.pipeline.room import Room
 
 LEAD_IN = samples(0.25)
 SHORT_WORD = samples(0.35)
-BACKGROUND_EVIDENCE = -12.0
+BACKGROUND_EVIDENCE = -10.0
 """What a word must beat. Evidence sums the CNN's and Whisper's log probabilities, since their errors differ."""
-CNN_WEIGHT = 3
-LEAST_SCORE = 0.7
+CNN_WEIGHT = 2
+LEAST_SCORE = 0.8
 """A near tie, as between "on" and "off", gives no keyword."""
 
 

@@ -7,16 +7,19 @@ import numpy as np
 
 from agent.core.agreement import agreed_length
 from agent.core.audio import FRAME, Audio, Samples, samples
+from agent.core.endpointing import Endpointer
 from agent.core.hallucination import is_read_off
 from agent.core.language import likely_languages
 from agent.core.opening import Opening
 from agent.core.pace import post_roll
 from agent.core.phrase_search import after_phrase
+from agent.core.scheduling import Urgency
 from agent.core.words import CLOSING_MARKS, Word, comma, join
 from agent.models.whisper import Cue, Padding
 from agent.pipeline.judge import Span, Verdict, judge, misleading_fault
 from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
+from agent.pipeline.turns import this_stream
 
 CONTEXT_WORDS = 24
 AGREEMENT_STEP = samples(1.5)
@@ -120,8 +123,12 @@ class Transcriber:
         closed, bare = self._recognizer.score(window, [text, text.rstrip("".join(CLOSING_MARKS))], cue)
         return closed - bare
 
-    def slide(self, now: Samples, pause: Samples | None) -> None:
-        """Commits the speech up to `pause` or, where there is none, as far as two windows agree."""
+    def slide(self, endpointer: Endpointer) -> None:
+        """Commits the speech up to a pause in the window's second half or, with none, as far as two windows agree."""
+        with this_stream.doing(Urgency.ROUTINE):
+            self._commit(endpointer.now, endpointer.seam((self.window_start + endpointer.now) // 2))
+
+    def _commit(self, now: Samples, pause: Samples | None) -> None:
         end = pause or now
         reading = self.draft(end)
         verdict = self.judge(reading, end)

@@ -52,8 +52,7 @@ class Utterance(Listening):
         transcriber, now = self._transcriber, self._endpointer.now
         too_long = spoken >= LONGEST_UTTERANCE
         if too_long or now - transcriber.window_start >= self._room.engine.pace.window:
-            with this_stream.doing(Urgency.ROUTINE):
-                transcriber.slide(now, self._endpointer.seam((transcriber.window_start + now) // 2))
+            transcriber.slide(self._endpointer)
         if not too_long:
             return []
         start = transcriber.window_start

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.core.audio import Audio, Samples, samples
+from agent.core.audio import ENCODER_HOP, Audio, Samples
 from agent.training.augment import Sliceable
 from agent.training.datasets import Split, spoken_form
 
 HINT_WIDTH = 64
-HINT_HOP = samples(0.02)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +25,7 @@ class Hints:
         return Hints(self.frames, self.offset + start)
 
     def at(self, positions: NDArray[np.float64]) -> NDArray[np.float16]:
-        return self.frames.take(((self.offset + positions) // HINT_HOP).astype(int), axis=0, mode="clip")
+        return self.frames.take(((self.offset + positions) // ENCODER_HOP).astype(int), axis=0, mode="clip")
 
 
 @dataclass(frozen=True, slots=True)

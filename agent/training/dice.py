@@ -7,7 +7,7 @@ from enum import Flag, auto
 from itertools import accumulate
 from typing import TypeVar
 
-from numpy.random import Generator
+from numpy.random import PCG64, Generator
 
 T = TypeVar("T")
 
@@ -32,6 +32,9 @@ ALL_AUGMENTATIONS = ~Augmentation(0)
 class Dice:
     rng: Generator
     augmentations: Augmentation = ALL_AUGMENTATIONS
+
+    def reseed(self, *key: int) -> None:
+        self.rng.bit_generator.state = PCG64(key).state
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability

@@ -1,6 +1,6 @@
 """The training loop."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -13,37 +13,37 @@ from agent.training.checkpoint import Checkpoint
 from agent.training.clips import Speech
 from agent.training.datasets import warn
 from agent.training.dice import Dice
-from agent.training.loss import hint_loss, scene_loss
+from agent.training.loss import Batch, hint_loss, scene_loss
 from agent.training.material import Material
 from agent.training.mining import mine
 from agent.training.network import Spotter
 from agent.training.optimiser import Optimiser
 from agent.training.pieces import Pieces
-from agent.training.scenes import Composer, Scene, Surroundings
+from agent.training.recipe import Recipe
+from agent.training.scenes import Composer, Surroundings
 from agent.training.schedule import Schedule
 
-BATCH_SCENES = 12
-VALIDATION_BATCHES = 10
+PATIENCE_SHARE = 0.25
+VALIDATION_SCENES = 120
 CHECK_EVERY = 50
-MINE_EVERY = 2000
+MINE_EVERY = 3000
 
 
 class Fitting:
-    def __init__(
-        self, network: Spotter, material: Material, surroundings: Surroundings, schedule: Schedule, dice: Dice
-    ) -> None:
+    def __init__(self, network: Spotter, material: Material, surroundings: Surroundings, recipe: Recipe) -> None:
         self._network = network
         self._material = material
         self._surroundings = surroundings
-        self._schedule = schedule
+        self._recipe = recipe
+        self._schedule = Schedule.of(recipe.steps, recipe.steps * PATIENCE_SHARE if recipe.stops_early else math.inf)
         self._optimiser = Optimiser(network, network.kernel_rate)
-        self._dice = dice
+        self._dice = Dice(np.random.default_rng(recipe.seed), recipe.augmentations)
         # All are made first, as each draws its noises: a resumed run must find the same ones.
         last = material.for_last_steps()
         self._composer, self._last_composer, validation = map(
             self._composer_of, (material.training, last, material.validation)
         )
-        self._validation = [_batch(validation) for _ in range(VALIDATION_BATCHES)]
+        self._validation = [self._batch(validation) for _ in range(VALIDATION_SCENES // recipe.batch_scenes)]
         self._lures = self._last_composer.pieces.lures = self._composer.pieces.lures
         self._learns_held_back = last != material.training
         self.held_back_peaks: dict[str, list[list[float]]] = {}
@@ -68,6 +68,9 @@ class Fitting:
             warn(f"Stopped early, as the held-back speakers had ceased to gain by step {schedule.last_from}.")
         self.held_back_peaks = self.held_back_peaks or peaks_of_words(self._network, self._material)
 
+    def _batch(self, composer: Composer) -> Batch:
+        return Batch.of([composer.scene() for _ in range(self._recipe.batch_scenes)])
+
     def _step(self) -> None:
         schedule = self._schedule
         if schedule.step == schedule.last_from and self._learns_held_back:
@@ -76,19 +79,21 @@ class Fitting:
         phrases = [self._material.labels[index] for index in composer.pieces.phrases]
         if phrases and schedule.step and schedule.step % MINE_EVERY == 0:
             self._lures += mine(self._network, self._material.training.talk, phrases)
+        # So that a resumed run composes the same scenes.
+        self._dice.reseed(self._recipe.seed, schedule.step + 1)
         self._network.train()
-        torch.autograd.backward(self._loss(_batch(composer)))
+        torch.autograd.backward(self._loss(self._batch(composer)))
         self._optimiser.step(schedule.pace)
         schedule.step += 1
 
     def _validation_loss(self) -> float:
         self._network.eval()
         with torch.no_grad():
-            return float(np.mean([self._loss(scenes).item() for scenes in self._validation]))
+            return float(np.mean([self._loss(batch).item() for batch in self._validation]))
 
-    def _loss(self, scenes: Sequence[Scene]) -> torch.Tensor:
-        logits, guesses = self._network(torch.from_numpy(np.stack([scene.mel for scene in scenes])))
-        return scene_loss(logits, scenes) + (0 if guesses is None else hint_loss(guesses, scenes))
+    def _loss(self, batch: Batch) -> torch.Tensor:
+        logits, guesses = self._network(batch.mel)
+        return scene_loss(logits, batch) + (0 if guesses is None else hint_loss(guesses, batch))
 
     def _composer_of(self, speech: Speech) -> Composer:
         pieces = Pieces(speech, self._material.labels, self._material.auxiliary, self._dice)
@@ -99,7 +104,6 @@ class Fitting:
             "network": self._network.state_dict(),
             "optimiser": self._optimiser.state_dict(),
             "schedule": asdict(self._schedule),
-            "scenes": self._dice.rng.bit_generator.state,
             "dropout": torch.get_rng_state(),
             "peaks": self.held_back_peaks,
             "lures": self._lures,
@@ -109,11 +113,6 @@ class Fitting:
         self._network.load_state_dict(state["network"])
         self._optimiser.load_state_dict(state["optimiser"])
         self._schedule = Schedule(**state["schedule"])
-        self._dice.rng.bit_generator.state = state["scenes"]
         torch.set_rng_state(state["dropout"])
         self.held_back_peaks = state["peaks"]
         self._lures[:] = state["lures"]
-
-
-def _batch(composer: Composer) -> list[Scene]:
-    return [composer.scene() for _ in range(BATCH_SCENES)]

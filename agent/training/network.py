@@ -15,12 +15,14 @@ from agent.models.features import BANDS, HOPS_PER_FRAME
 from agent.training.clips import HINT_WIDTH
 
 AVERAGE_HOPS = 24
-STEM_CHANNELS = (24, 32)
-WIDTH = 96
+STEM_CHANNELS = (32, 48)
+STEM_DILATIONS = (1, 2)
+STEM_LAYERS = 4 + len(STEM_DILATIONS)
+WIDTH = 128
 DILATIONS = (1, 2, 4, 8, 3)
-"""With the stem, these reach back 1.3 s."""
+"""With the stem, these reach back 1.4 s."""
 DROPOUT = 0.1
-SOUND_LAYERS = 8
+SOUND_LAYERS = STEM_LAYERS + 3
 """These imitate the teacher, and the rest make words of their sounds."""
 
 
@@ -61,11 +63,12 @@ class Convolution(CausalLayer):
 
 
 class Residual(CausalLayer):
-    def __init__(self, dilation: int) -> None:
+    def __init__(self, width: int, dilation: int, bands: int = 1) -> None:
         super().__init__()
-        dilated = Convolution((WIDTH, WIDTH), (1, 3), dilation=dilation)
+        dilated = Convolution((width, width), (bands, 3), dilation=dilation)
         self.past_steps = dilated.past_steps
-        self.branch = nn.Sequential(dilated, nn.Conv2d(WIDTH, WIDTH, 1, bias=False), nn.BatchNorm2d(WIDTH))
+        across = nn.Conv2d(width, width, (bands, 1), padding=(bands // 2, 0), bias=False)
+        self.branch = nn.Sequential(dilated, across, nn.BatchNorm2d(width))
 
     def forward(self, steps: Tensor) -> Tensor:
         return functional.relu(steps[..., self.past_steps :] + self.branch(steps), inplace=True)
@@ -98,7 +101,7 @@ class Spotter(nn.Module):
 class Network(Spotter):
     kernel_rate = 0.02
 
-    def __init__(self, labels: Sequence[str], classes: int) -> None:
+    def __init__(self, labels: Sequence[str], classes: int, imitates: bool = False) -> None:
         super().__init__()
         narrow, wide = STEM_CHANNELS
         self.labels = tuple(labels)
@@ -107,18 +110,19 @@ class Network(Spotter):
                 Normalise(),
                 Convolution((2, narrow), (5, 4), stride=(2, HOPS_PER_FRAME)),
                 Convolution((narrow, wide), (3, 3), stride=(2, 1)),
-                Convolution((wide, wide), (3, 3)),
+                *(Residual(wide, dilation, bands=3) for dilation in STEM_DILATIONS),
                 Convolution((wide, WIDTH), (BANDS // 4, 1), pad_bands=False),
-                *map(Residual, DILATIONS),
+                *(Residual(WIDTH, dilation) for dilation in DILATIONS),
             ]
         )
         self.classify = nn.Linear(WIDTH, classes)
-        self.imitate = nn.Sequential(nn.Linear(WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, HINT_WIDTH))
+        imitate = nn.Sequential(nn.Linear(WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, HINT_WIDTH))
+        self.imitate = imitate if imitates else None
 
     def forward(self, mel: Tensor) -> tuple[Tensor, Tensor | None]:
         sounds, _ = run_layers(self.layers[:SOUND_LAYERS], as_steps(mel))
         words, _ = run_layers(self.layers[SOUND_LAYERS:], sounds)
-        return self.logits(words), self.imitate(sounds[:, :, 0].transpose(1, 2))
+        return self.logits(words), self.imitate(sounds[:, :, 0].transpose(1, 2)) if self.imitate else None
 
     def stream(self, mel: Tensor, pasts: Iterator[Tensor] | None = None) -> tuple[Tensor, list[Tensor]]:
         steps, new_pasts = run_layers(self.layers, as_steps(mel), pasts)

@@ -15,10 +15,8 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from agent.models.keywords import KeywordModel
-from agent.training.network import WIDTH, Network, Spotter, as_steps, run_layers
+from agent.training.network import STEM_LAYERS, WIDTH, Network, Spotter, as_steps, run_layers
 
-SHARED_LAYERS = 5
-"""The 2-D stem. The temporal layers above it are copied."""
 RARE_LOGIT = -3.0
 """A new word starts as unlikely everywhere."""
 
@@ -32,7 +30,7 @@ class Extension(Spotter):
         self.new = tuple(labels)
         self.labels = tuple(dict.fromkeys([*self.known, *labels]))
         self.base = load_network(start, tuple(self.known))
-        self.layers = deepcopy(self.base.layers[SHARED_LAYERS:])
+        self.layers = deepcopy(self.base.layers[STEM_LAYERS:])
         self.classify = nn.Linear(WIDTH, classes)
         self.base.requires_grad_(False)
         for module in self.layers.modules():
@@ -52,12 +50,12 @@ class Extension(Spotter):
         return self
 
     def forward(self, mel: Tensor) -> tuple[Tensor, Tensor | None]:
-        shared, _ = run_layers(self.base.layers[:SHARED_LAYERS], as_steps(mel))
+        shared, _ = run_layers(self.base.layers[:STEM_LAYERS], as_steps(mel))
         return self.logits(run_layers(self.layers, shared)[0]), None
 
     def stream(self, mel: Tensor, pasts: Iterator[Tensor] | None = None) -> tuple[Tensor, list[Tensor]]:
-        shared, shared_pasts = run_layers(self.base.layers[:SHARED_LAYERS], as_steps(mel), pasts)
-        known, known_pasts = run_layers(self.base.layers[SHARED_LAYERS:], shared, pasts)
+        shared, shared_pasts = run_layers(self.base.layers[:STEM_LAYERS], as_steps(mel), pasts)
+        known, known_pasts = run_layers(self.base.layers[STEM_LAYERS:], shared, pasts)
         new, new_pasts = run_layers(self.layers, shared, pasts)
         both = torch.cat([self.base.probabilities(known, len(self.known)), self.probabilities(new, len(self.new))], 1)
         # A word that both know gets the higher of its two scores.

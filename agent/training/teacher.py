@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
-from agent.core.audio import samples
-from agent.models.whisper import ENCODER_HOP, Padding, Whisper
+from agent.core.audio import ENCODER_HOP, samples
+from agent.models.whisper import Padding, Whisper
 from agent.training.clips import HINT_WIDTH, Hints, Recording
 
 STRETCH = samples(8)

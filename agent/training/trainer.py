@@ -1,44 +1,27 @@
 """From recordings to a keyword model file."""
 
 import hashlib
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from agent.core.audio import Audio
-from agent.models.keywords import SHIPPED_MODEL, KeywordModel
+from agent.models.keywords import KeywordModel
 from agent.training import calibration
 from agent.training.checkpoint import Checkpoint
 from agent.training.clips import Recording
 from agent.training.datasets import warn
-from agent.training.dice import ALL_AUGMENTATIONS, Augmentation, Dice
 from agent.training.export import export
 from agent.training.fitting import Fitting
 from agent.training.material import Material, prepare
 from agent.training.network import Network, Spotter
 from agent.training.pretrained import Extension
+from agent.training.recipe import Recipe
 from agent.training.scenes import Surroundings
-from agent.training.schedule import Schedule
 from agent.training.shelf import shelf_in
 from agent.training.tables import table
-
-PATIENCE_SHARE = 0.25
-
-
-@dataclass(frozen=True, slots=True)
-class Recipe:
-    steps: int
-    seed: int = 0
-    start: Path | None = SHIPPED_MODEL
-    """A model that was trained from scratch, whose words are kept. None starts from nothing."""
-    auxiliary: Sequence[str] = ()
-    stops_early: bool = True
-    synthetic_negatives: bool = True
-    augmentations: Augmentation = ALL_AUGMENTATIONS
 
 
 def train(
@@ -58,9 +41,7 @@ def train(
         surroundings = Surroundings(*sounds)
         warn(f"Learning {', '.join(material.labels)}.")
         network = _network(material, recipe.start)
-        patience = recipe.steps * PATIENCE_SHARE if recipe.stops_early else math.inf
-        dice = Dice(np.random.default_rng(recipe.seed), recipe.augmentations)
-        fitting = Fitting(network, material, surroundings, Schedule.of(recipe.steps, patience), dice)
+        fitting = Fitting(network, material, surroundings, recipe)
         checkpoint = Checkpoint(out.with_name(f"{out.name}.checkpoint"), _identity(recipe, material, shelf.checksum))
         fitting.run(checkpoint)
         thresholds = calibration.thresholds(network, material)
@@ -73,7 +54,9 @@ def train(
 
 def _network(material: Material, start: Path | None) -> Spotter:
     classes = len(material.labels) + len(material.auxiliary) + 1
-    return Extension(start, material.labels, classes) if start else Network(material.labels, classes)
+    if start:
+        return Extension(start, material.labels, classes)
+    return Network(material.labels, classes, imitates=any(clip.hints for clip in material.training.talk))
 
 
 def _identity(recipe: Recipe, material: Material, audio_checksum: int) -> str:

@@ -9,7 +9,6 @@ from agent.core.endpointing import Endpointer
 from agent.core.intents import Command, Refusal
 from agent.core.opening import Opening
 from agent.core.pace import COMMAND_PAUSE, POST_ROLL, PRE_ROLL, RECORDING
-from agent.core.scheduling import Urgency
 from agent.core.sound import Sound
 from agent.core.tape import LONGEST_ONSET
 from agent.core.words import CLOSING_MARKS, CONTINUING_MARKS, join
@@ -18,7 +17,6 @@ from agent.pipeline.engine import Engine
 from agent.pipeline.outcome import Outcome
 from agent.pipeline.room import Room
 from agent.pipeline.transcriber import Transcriber
-from agent.pipeline.turns import this_stream
 
 LONGEST_SECONDS = 300
 KEPT_PAUSE = COMMAND_PAUSE + POST_ROLL
@@ -94,8 +92,7 @@ class Dictation:
         transcriber, now = self._transcriber, self._endpointer.now
         if transcriber is None or now - transcriber.window_start < length:
             return False
-        with this_stream.doing(Urgency.ROUTINE):
-            transcriber.slide(now, self._endpointer.seam((transcriber.window_start + now) // 2))
+        transcriber.slide(self._endpointer)
         self._outcome = None
         return True
 
