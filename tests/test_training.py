@@ -45,7 +45,7 @@ def harken_train(*arguments):
 def _small_runs(monkeypatch):
     """One thread, as on a busy machine torch's threads wait for each other; and little to validate on."""
     torch.set_num_threads(1)
-    monkeypatch.setattr("agent.training.fitting.VALIDATION_BATCHES", 1)
+    monkeypatch.setattr("agent.training.fitting.VALIDATION_SCENES", 12)
     monkeypatch.setattr(negatives, "read_file", packaged_speech)
 
 
