@@ -306,3 +306,16 @@ def test_a_word_that_changes_the_meaning_stops_a_command_anywhere(matcher, text,
     words = text.split()
     words.insert(index, word)
     assert isinstance(match(matcher, " ".join(words), gullible), Refusal)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_exact"),
+    [
+        ("turn on the bed light", True),
+        ("turn on the bad light", False),
+        ("unlock the front door", False),
+        ("turn on the", False),
+    ],
+)
+def test_an_exact_command_needs_no_mending_and_is_allowed(matcher, text, is_exact):
+    assert matcher.is_exact_command(text, "en", "kitchen") == is_exact

@@ -8,7 +8,6 @@ from rapidfuzz.distance import Indel
 from agent.core import hallucination
 from agent.core.audio import FRAME, Samples, samples, seconds
 from agent.core.diagnosis import fault, grave_fault
-from agent.core.intents import Command
 from agent.core.sound import is_noisy
 from agent.core.tape import Tape
 from agent.core.words import Decode, letters
@@ -145,8 +144,7 @@ def _evidence(room: Room, reading: Reading, span: Span) -> hallucination.Evidenc
 
 def _is_command(room: Room, decode: Decode) -> bool:
     matcher = room.engine.matcher_for(decode.language)
-    meaning = matcher and matcher.match(decode.text, decode.language, room.area)
-    return isinstance(meaning, Command) and meaning.exact
+    return matcher is not None and matcher.is_exact_command(decode.text, decode.language, room.area)
 
 
 def _is_spotted(room: Room, said: str, span: Span) -> bool:

@@ -54,6 +54,11 @@ class Language:
             return self._refusal(reader.heard, chosen)
         return self._mended(chosen, self._wording(reader, chosen.candidate.reading, area), area)
 
+    def is_exact_command(self, text: str, area: str | None) -> bool:
+        reader = self._reader(text, area)
+        readings = reader.readings(paths := reader.paths())
+        return bool(readings) and isinstance(self._exact(reader, paths, readings, area), Command)
+
     def is_unfinished(self, text: str) -> bool:
         reader = self._reader(text, _SOME_ROOM)
         if reader.readings(reader.paths()):
@@ -129,6 +134,10 @@ class Matcher:
         if len(text) > MAX_CHARACTERS:
             return self._language(language).refusal_unread(text)
         return self._language(language).match(text, area, score)
+
+    def is_exact_command(self, text: str, language: str, area: str | None) -> bool:
+        """Spares the search for near sentences."""
+        return len(text) <= MAX_CHARACTERS and self._language(language).is_exact_command(text, area)
 
     def is_unfinished(self, text: str, language: str) -> bool:
         """Whether the text is, or is nearly, the start of a sentence but not yet a whole one."""
