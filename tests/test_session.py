@@ -8,6 +8,7 @@ from agent.core.audio import samples
 from agent.core.messages import ArmKeywords, Listen, Lost, Mute, Speaking
 from agent.core.sound import Sound
 from agent.io.files import read_file
+from agent.pipeline.calibration import Chance
 from tests.fakes import FakeVad, FakeWindow, pause, say
 from tests.scripted import HOUSE, OPEN_MIC, Scripted, frames_of
 
@@ -120,7 +121,7 @@ def test_how_clear_a_typed_phrase_must_be_depends_on_how_rare_its_spelling_is(
     monkeypatch, chance, clarity, spelt_out, wakes
 ):
     room = Scripted('wake.phrases = ["hey harken"]')
-    room.engine.chance = lambda _: (chance, chance)
+    room.engine.chance = lambda _: Chance(chance, chance)
     monkeypatch.setattr("agent.pipeline.wake.grave_fault", lambda _: None)
     monkeypatch.setattr(FakeWindow, "score", lambda _, __, cue: [spelt_out if cue.prompt else chance * (1 - clarity)])
     assert bool(room.hear(pause(1), say("Hey Harken"), pause(0.4)).of_type("wake")) == wakes

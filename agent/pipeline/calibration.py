@@ -27,6 +27,10 @@ class Chance(NamedTuple):
     quick: float
     careful: float
 
+    def clarity(self, score: float, careful: bool = False) -> float:
+        """From 0, Whisper's score for the phrase on other talk, to 1, certainty."""
+        return 1 - score / self[careful]
+
 
 def calibrate(recognizer: Recognizer, phrase: WakePhrase) -> Chance:
     def measure() -> np.ndarray:

@@ -1,14 +1,17 @@
 """Finds the moments at which a wake phrase that the CNN does not know may have been said."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agent.core.audio import FRAME, Samples, samples
 from agent.core.endpointing import Endpointer
 from agent.core.phrase_search import find_phrase
 from agent.core.phrases import WakePhrase
 from agent.core.scheduling import Urgency
+from agent.core.words import Word, is_spaced
 from agent.models.whisper import Cue, Padding
 from agent.pipeline.calls import LEAD_IN, SLOW_SPEECH, Proposal
+from agent.pipeline.recognizer import Reading
 from agent.pipeline.room import Room
 from agent.pipeline.spotter import BURST_PAUSE, Spotter
 from agent.pipeline.turns import this_stream
@@ -18,6 +21,8 @@ OPENING_PAUSE = 2 * FRAME
 SCAN_INTERVAL = samples(1.3)
 SCAN_OVERLAP = 1.3
 WORD_MARGINS = (samples(0.05), samples(0.2))
+MAY_FOLLOW = 0.3
+"""The clarity of the phrase as the next words, after all that Whisper has read."""
 
 
 class TypedProposer:
@@ -60,8 +65,20 @@ class TypedProposer:
         for language in dict.fromkeys(phrase.spoken_in for phrase in self._phrases):
             reading = recognizer.draft(window, Cue(language))
             for phrase in (phrase for phrase in self._phrases if phrase.spoken_in == language):
-                if place := find_phrase(reading.decode.words, phrase.text):
-                    words = recognizer.timed_words(reading, start)[place]
+                if words := self._words_of(phrase, reading, start):
                     starts = [words[0].start - margin for margin in WORD_MARGINS]
                     stop = min(end, words[-1].end + LEAD_IN)
                     yield Proposal(phrase, [*starts, words[0].start + LEAD_IN], stop)
+
+    def _words_of(self, phrase: WakePhrase, reading: Reading, offset: Samples) -> Sequence[Word]:
+        """The phrase with its times, if it may be in the window."""
+        engine, decode = self._room.engine, reading.decode
+        if place := find_phrase(decode.words, phrase.text):
+            return engine.recognizer.timed_words(reading, offset)[place]
+        # Whisper often stops where another voice starts, and so leaves out a call.
+        (score,) = engine.recognizer.score(reading.window, [phrase.written], replace(reading.cue, lead=decode.text))
+        if engine.chance(phrase).clarity(score) < MAY_FOLLOW:
+            return ()
+        call = Word(" " * is_spaced(phrase.spoken_in) + phrase.written, (score,))
+        whole = replace(reading, decode=replace(decode, words=(*decode.words, call)))
+        return engine.recognizer.timed_words(whole, offset)[-1:]

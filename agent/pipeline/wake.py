@@ -15,7 +15,7 @@ from agent.pipeline.spotter import Spotter
 from agent.pipeline.turns import this_stream
 from agent.pipeline.typed import TypedProposer
 
-# Clarity runs from 0, Whisper's score for the phrase on other talk, to 1, certainty.
+# These are clarities: see `Chance.clarity`.
 CLEAR = 0.8
 WORTH_A_SECOND_LOOK = 0.25
 CLEAR_ON_SECOND_LOOK = 0.46
@@ -96,4 +96,4 @@ def _fits_once_spelt_out(room: Room, proposal: Proposal, start: Samples) -> bool
 def _clarity(room: Room, proposal: Proposal, start: Samples, careful: bool = False) -> float:
     audio, phrase = room.tape.audio(start, proposal.end), proposal.phrase
     score = room.engine.recognizer.score_start(audio, phrase.written, Cue(phrase.spoken_in), careful)
-    return 1 - score / room.engine.chance(phrase)[careful]
+    return room.engine.chance(phrase).clarity(score, careful)
