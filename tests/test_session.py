@@ -1,12 +1,14 @@
 """Waking, listening and the controls, on scripted speech."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 import pytest
 
 from agent.core.audio import samples
 from agent.core.messages import ArmKeywords, Listen, Lost, Mute, Speaking
 from agent.core.sound import Sound
+from agent.core.words import Word
 from agent.io.files import read_file
 from agent.pipeline.calibration import Chance
 from tests.fakes import FakeVad, FakeWindow, pause, say
@@ -61,6 +63,34 @@ def test_a_typed_phrase_needs_no_cnn(before):
     room.hear(before, say("Hey Harken gute Nacht Haus."), pause(1))
     assert room.story == [("wake", "hey harken"), ("transcript", "gute Nacht Haus.")]
     assert room.of_type("transcript")[0].language == "de"
+
+
+@pytest.mark.parametrize("phrase", ["Jarvis", "Harken"])
+@pytest.mark.parametrize(("ending", "wakes"), [("", True), ("'s", True), ("onian", False)])
+def test_in_talk_a_longer_word_does_not_pass_for_the_phrase(monkeypatch, phrase, ending, wakes):
+    room = Scripted(f'{NO_INTENTS}wake.phrases = ["{phrase}"]')
+    monkeypatch.setattr(FakeWindow, "_word", lambda _, text: Word(f" {text}{ending * (text == phrase)}", (-0.01,)))
+    room.hear(say(f"so as I was saying {phrase} good night."), pause(1))
+    assert bool(room.of_type("wake")) == wakes
+
+
+def test_only_a_call_amid_talk_waits_for_what_follows():
+    room = Scripted(NO_INTENTS)
+    assert room.hear(pause(1), say("Jarvis"), pause(0.1)).story == [WAKE]
+    assert room.restart().hear(say("so as I was saying Jarvis"), pause(0.1)).story == []
+    assert room.hear(pause(0.2)).story == [WAKE]
+
+
+def test_a_typed_phrase_is_found_where_the_reading_of_the_talk_stops_short(monkeypatch):
+    room, decode = Scripted(NO_INTENTS + 'wake.phrases = ["harken"]'), FakeWindow.decode
+
+    def stop_at_the_call(window, cue, max_tokens):
+        whole = decode(window, cue, max_tokens)
+        before = tuple(takewhile(lambda word: word.key != "harken", whole.words))
+        return replace(whole, words=before) if max_tokens else whole
+
+    monkeypatch.setattr(FakeWindow, "decode", stop_at_the_call)
+    assert room.hear(say("so as I was saying to you Harken"), pause(1)).story == [("wake", "harken")]
 
 
 def test_listen_takes_one_utterance_that_starts_in_time():

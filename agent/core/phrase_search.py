@@ -12,6 +12,8 @@ SPELLING_SIMILARITY = 0.8
 SOUND_SIMILARITY = 0.6
 SURE_PHRASE = -0.8
 PHRASE_LEAD = 1.5
+SPELLING_SLACK = 2
+"""Letters that Whisper may add to a name: "Jarvis's", "Harkened"."""
 
 
 def find_phrase(words: Sequence[Word], phrase: str) -> slice | None:
@@ -21,6 +23,13 @@ def find_phrase(words: Sequence[Word], phrase: str) -> slice | None:
     runs = [slice(start, end) for start in range(len(words)) for end in range(start + 1, len(words) + 1)]
     likeness = [Indel.normalized_similarity("".join(spelt[run]), wanted) for run in runs]
     return runs[likeness.index(max(likeness))] if max(likeness, default=0) >= SOUND_SIMILARITY else None
+
+
+def only_starts_a_word(words: Sequence[Word], phrase: str) -> bool:
+    """As "Alexa" starts "Alexandra". Only in Latin letters: Korean joins a particle to a name that is called."""
+    last = letters(phrase.split()[-1])
+    extra_letters = [len(key) - len(last) for key in keys(words) if key.startswith(last)]
+    return last.isascii() and min(extra_letters, default=0) > SPELLING_SLACK
 
 
 def is_more_than(words: Sequence[Word], keyword: str, keyword_log_prob: float, language: str) -> bool:

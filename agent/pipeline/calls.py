@@ -25,6 +25,8 @@ class Proposal:
     """Where the phrase may have begun, likeliest first."""
     end: Samples
     cnn: float = 0
+    amid_talk: bool = False
+    """Set once what follows it has been heard too."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class CallWatcher:
         now, earliest = self._tape.now, max(self._last_call, self._tape.start)
         if now - self._last_call < REFRACTORY:
             return None
-        for proposal in self._proposals(spotter):
+        for proposal in self._proposals(spotter, hasty):
             call = Call(proposal.phrase, max(proposal.starts[0], earliest), proposal.end, proposal.cnn, now, proposal)
             if heard := call if hasty and proposal.cnn >= SURE else self._confirm(call, earliest):
                 self._call_before, self._last_call, self._answered = self._last_call, now, call.phrase
@@ -73,7 +75,7 @@ class CallWatcher:
     def _confirm(self, call: Call, earliest: Samples) -> Call | None:
         return call
 
-    def _proposals(self, spotter: Spotter) -> Iterator[Proposal]:
+    def _proposals(self, spotter: Spotter, hasty: bool) -> Iterator[Proposal]:
         now = self._tape.now
         for phrase, threshold in self._thresholds.items():
             probability = spotter.probability(str(phrase.label))

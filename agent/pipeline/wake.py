@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 
-from agent.core.audio import Samples, samples
+from agent.core.audio import FRAME, Samples, samples
 from agent.core.diagnosis import grave_fault
+from agent.core.phrase_search import only_starts_a_word
 from agent.core.scheduling import Urgency
 from agent.core.tape import Tape
 from agent.models.whisper import Cue
-from agent.pipeline.calls import Call, CallWatcher, Proposal
+from agent.pipeline.calls import Call, CallWatcher, Proposal, likely_starts
 from agent.pipeline.judge import Span
 from agent.pipeline.room import Room
 from agent.pipeline.spotter import Spotter
@@ -31,6 +34,9 @@ FAULT_MEMORY = samples(1.25)
 CNN_WEIGHT = 0.14
 CNN_DOUBT_WEIGHT = 0.1
 SENSITIVITY_RANGE = 0.3
+PAUSE_IN_TALK = samples(1)
+RUN_ON = 7 * FRAME
+"""Enough of a longer word to read it by."""
 
 
 class WakeWatcher(CallWatcher):
@@ -38,16 +44,30 @@ class WakeWatcher(CallWatcher):
         super().__init__(room)
         self._room = room
         self._typed = TypedProposer(room)
+        self._held: list[Proposal] = []
 
-    def _proposals(self, spotter: Spotter) -> Iterator[Proposal]:
-        yield from super()._proposals(spotter)
-        yield from self._typed.propose(spotter)
+    def _proposals(self, spotter: Spotter, hasty: bool) -> Iterator[Proposal]:
+        """A call out of quiet is answered at once. In talk, "Alexa" is more often the start of "Alexander"."""
+        heard_out = self._tape.now - RUN_ON
+        # One that fell due while no call was listened for is dropped.
+        due = [proposal for proposal in self._held if heard_out - FRAME < proposal.end <= heard_out]
+        self._held = [proposal for proposal in self._held if proposal.end > heard_out]
+        yield from due
+        for proposal in chain(super()._proposals(spotter, hasty), self._typed.propose(spotter)):
+            if hasty or not _is_amid_talk(proposal, spotter):
+                yield proposal
+            elif proposal.end <= heard_out:
+                yield replace(proposal, amid_talk=True)
+            else:
+                self._held.append(replace(proposal, amid_talk=True))
 
     def _confirm(self, call: Call, earliest: Samples) -> Call | None:
         if call.unconfirmed is None:
             return call
+        # The utterance must follow what was said during the wait, which may be the television's.
+        heard = call.heard - RUN_ON * call.unconfirmed.amid_talk
         with this_stream.doing(Urgency.WAKE):
-            return confirm(self._room, call.unconfirmed, earliest, call.heard)
+            return confirm(self._room, call.unconfirmed, earliest, heard)
 
 
 def confirm(room: Room, proposal: Proposal, earliest: Samples, heard: Samples) -> Call | None:
@@ -65,7 +85,7 @@ def confirm(room: Room, proposal: Proposal, earliest: Samples, heard: Samples) -
             clarity, start = max((clarity, start), (_clarity(room, proposal, other), other))
     if clarity + credit < WORTH_A_SECOND_LOOK:
         return None
-    if clarity + credit < CLEAR:
+    if is_doubtful := clarity + credit < CLEAR:
         if careful := engine.recognizer.has_time_for_second_look:
             clarity = _clarity(room, proposal, start, careful)
         leading = min(MOST_DEMANDED, -LEAST_LEAD / engine.chance(proposal.phrase)[careful])
@@ -73,7 +93,20 @@ def confirm(room: Room, proposal: Proposal, earliest: Samples, heard: Samples) -
         may_be_spelling = careful and not proposal.cnn and clarity + credit >= max(CLEAR_IF_SPELT_OUT, leading)
         if clarity + credit < needed and not (may_be_spelling and _fits_once_spelt_out(room, proposal, start)):
             return None
+    if (is_doubtful or proposal.amid_talk) and _runs_on(room, proposal, start):
+        return None
     return Call(proposal.phrase, start, proposal.end, min(1.0, clarity + _cnn_credit(proposal.cnn)), heard)
+
+
+def _is_amid_talk(proposal: Proposal, spotter: Spotter) -> bool:
+    start, earliest = spotter.burst.start, min(likely_starts(proposal.phrase, proposal.end))
+    return spotter.follows_talk(PAUSE_IN_TALK) or (start is not None and start < earliest)
+
+
+def _runs_on(room: Room, proposal: Proposal, start: Samples) -> bool:
+    recognizer, phrase = room.engine.recognizer, proposal.phrase
+    window = recognizer.hear(room.tape.audio(start, min(room.tape.now, proposal.end + RUN_ON)))
+    return only_starts_a_word(recognizer.opening(window, phrase.written, Cue(phrase.spoken_in)), phrase.written)
 
 
 def _sounds_good(tape: Tape, proposal: Proposal) -> bool:
