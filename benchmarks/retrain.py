@@ -1,7 +1,6 @@
 """Retrains the shipped keyword model from the "tune" part: python -m benchmarks.retrain"""
 
 import argparse
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -71,8 +70,6 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=RECIPE.steps)
     args = parser.parse_args()
     taught = with_hints([*recordings(), *rhymes.recordings(WAKE_PHRASES)], Whisper(model_folder("base")))
-    # Loading Whisper turned oneDNN's cache of plans off, which slows torch.
-    del os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"]
     train(taught, args.out, replace(RECIPE, steps=args.steps), *surroundings())
 
 

@@ -37,12 +37,6 @@ def test_noise_comes_at_the_ratio_even_if_it_is_short(ratio_db):
     assert level_db(TONE) - level_db(added) == pytest.approx(ratio_db, abs=0.5)
 
 
-def test_varied_noise_has_the_length_asked_for_at_many_pitches():
-    varied = [augment.vary_noise(TONE, samples(3), np.random.default_rng(seed)) for seed in range(8)]
-    assert [len(one) for one in varied] == pytest.approx([samples(3)] * 8, abs=2)
-    assert len(set(map(pitch, varied))) == 8
-
-
 @pytest.mark.parametrize(("offset", "expected"), [(1, [0, 1, 2]), (-1, [2, 3, 0]), (5, [0, 0, 0]), (-5, [0, 0, 0])])
 def test_shift_loses_what_does_not_fit(offset, expected):
     assert augment.shift(np.float32([1, 2, 3]), offset).tolist() == expected

@@ -29,8 +29,6 @@ DIRECT_TO_ECHO_DB = (-4, 14)
 NOISE_LENGTH: Samples = samples(8)
 NOISE_SLOPES = (0, 0.5, 1)
 """White, pink and brown."""
-NOISE_SPEED = (0.6, 1.6)
-LONGEST_COMB: Samples = 6
 EQUALISER_DB = 4
 EQUALISER_KNOTS = 7
 MASKS = 2
@@ -76,14 +74,6 @@ def add_noise(audio: Audio, noise: Sliceable, ratio_db: float, rng: Generator, l
     """Adds a random stretch of `noise`, `ratio_db` under `level`, which is the audio's own loudness by default."""
     stretch = stretch_of(noise, len(audio), rng)
     return audio + stretch * ((level or loudness(audio)) / loudness(stretch) / gain(ratio_db))
-
-
-def vary_noise(noise: Sliceable, length: Samples, rng: Generator) -> Audio:
-    """A stretch at another pitch and colour, perhaps backwards: a network learns a few minutes of noise by heart."""
-    speed = log_uniform(rng, NOISE_SPEED)
-    stretch = change_speed(stretch_of(noise, round(length * speed), rng), speed)
-    coloured = stretch + shift(stretch, int(rng.integers(1, LONGEST_COMB))) * np.float32(rng.uniform(-1, 1))
-    return coloured[:: rng.choice([1, -1])]
 
 
 def white_noise(length: Samples, rng: Generator) -> Audio:

@@ -27,7 +27,6 @@ PATIENCE_SHARE = 0.25
 VALIDATION_SCENES = 120
 CHECK_EVERY = 50
 MINE_EVERY = 3000
-HAS_FAST_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
 
 
 class Fitting:
@@ -93,9 +92,8 @@ class Fitting:
             return float(np.mean([self._loss(batch).item() for batch in self._validation]))
 
     def _loss(self, batch: Batch) -> torch.Tensor:
-        with torch.autocast("cpu", enabled=HAS_FAST_BFLOAT16):
-            logits, guesses = self._network(batch.mel)
-        return scene_loss(logits.float(), batch) + (0 if guesses is None else hint_loss(guesses.float(), batch))
+        logits, guesses = self._network(batch.mel)
+        return scene_loss(logits, batch) + (0 if guesses is None else hint_loss(guesses, batch))
 
     def _composer_of(self, speech: Speech) -> Composer:
         pieces = Pieces(speech, self._material.labels, self._material.auxiliary, self._dice)

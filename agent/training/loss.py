@@ -34,13 +34,10 @@ class Batch(NamedTuple):
     allowed: Tensor
     """For each frame of each scene, the word that it is free to be, or BACKGROUND."""
     far_from_words: Tensor
-    rows: Tensor
-    """The scene of each word that ends in time. The rest are for each such word too."""
-    classes: Tensor
-    peaks: Tensor
-    holds: Tensor
-    wholes: Tensor
-    """Masks over the frames: PEAK, HOLD, and all that the word takes up."""
+    words: Tensor
+    """For each word that ends in time, its scene and its class."""
+    moments: Tensor
+    """For each such word, masks over the frames: PEAK, HOLD, and all that it takes up."""
 
     @classmethod
     def of(cls, scenes: Sequence[Scene]) -> Self:
@@ -63,8 +60,8 @@ class Batch(NamedTuple):
             np.stack([scene.hints for scene in scenes]),
             allowed,
             far_from_words,
-            *np.array(words, int).reshape(-1, 2).T,
-            *np.array(moments, bool).reshape(-1, 3, SCENE_FRAMES).swapaxes(0, 1),
+            np.array(words, int).reshape(-1, 2),
+            np.array(moments, bool).reshape(-1, 3, SCENE_FRAMES),
         )
         return cls(*map(torch.from_numpy, arrays))
 
@@ -74,14 +71,15 @@ def scene_loss(logits: Tensor, batch: Batch) -> Tensor:
     false_alarm, is_background = surprise[:, :, BACKGROUND], batch.allowed == BACKGROUND
     hardest = (false_alarm * batch.far_from_words).amax(dim=1)
     loss = BACKGROUND_WEIGHT * _mean(false_alarm, is_background) + HARDEST_WEIGHT * hardest.mean()
-    if not len(batch.rows):
+    if not len(batch.words):
         return loss
-    miss = surprise[batch.rows, :, batch.classes]
-    best = miss.masked_fill(~batch.peaks, torch.inf).amin(dim=1)
+    (rows, classes), (peaks, holds, wholes) = batch.words.unbind(1), batch.moments.unbind(1)
+    miss = surprise[rows, :, classes]
+    best = miss.masked_fill(~peaks, torch.inf).amin(dim=1)
     own = surprise.gather(2, batch.allowed[:, :, None] % surprise.shape[2])[:, :, 0]
     stray = torch.where(is_background, false_alarm, -torch.logaddexp(-own, -false_alarm))
-    rival = (stray[batch.rows] * batch.wholes).amax(dim=1)
-    return loss + best.mean() + HOLD_WEIGHT * _mean(miss, batch.holds) + RIVAL_WEIGHT * rival.mean()
+    rival = (stray[rows] * wholes).amax(dim=1)
+    return loss + best.mean() + HOLD_WEIGHT * _mean(miss, holds) + RIVAL_WEIGHT * rival.mean()
 
 
 def hint_loss(guesses: Tensor, batch: Batch) -> Tensor:

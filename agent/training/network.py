@@ -71,9 +71,7 @@ class Residual(CausalLayer):
         self.branch = nn.Sequential(dilated, across, nn.BatchNorm2d(width))
 
     def forward(self, steps: Tensor) -> Tensor:
-        # A slice's gradient would lose the fast layout, which costs a quarter of the training time.
-        now = functional.pad(steps, (-self.past_steps, 0)) if self.training else steps[..., self.past_steps :]
-        return functional.relu(now + self.branch(steps), inplace=True)
+        return functional.relu(steps[..., self.past_steps :] + self.branch(steps), inplace=True)
 
 
 class Spotter(nn.Module):

@@ -35,8 +35,7 @@ JOIN_CHANCE = 0.15
 PHRASE_JOIN_CHANCE = 0.4
 NO_SPEECH_CHANCE = 0.03
 ROOM_CHANCE = 0.35
-NOISE_CHANCES = (0.75, 0.15)
-VARIED_NOISE_CHANCE = 0.7
+NOISE_CHANCE = 0.75
 BABBLE_CHANCE = 0.08
 TELEPHONE_CHANCE = 0.1
 MASK_CHANCE = 0.3
@@ -144,9 +143,8 @@ class Composer:
             audio = augment.add_echo(audio, self._rooms, rng)
         level = augment.loudness(audio) if audio.any() else 1
         additions: list[tuple[augment.Sliceable, tuple[float, float]]] = [(dice.one_of(self._hisses), HISS_RATIO_DB)]
-        for chance in NOISE_CHANCES:
-            if dice.applies(Augmentation.NOISE, chance):
-                additions.append((self._noise(len(audio)), NOISE_RATIO_DB))
+        if dice.applies(Augmentation.NOISE, NOISE_CHANCE):
+            additions.append((self._noises[dice.draw(self._noise_odds)], NOISE_RATIO_DB))
         if dice.applies(Augmentation.NOISE, BABBLE_CHANCE):
             additions.append((self.pieces.talk().audio, BABBLE_RATIO_DB))
         for noise, ratio_db in additions:
@@ -154,10 +152,6 @@ class Composer:
         if dice.applies(Augmentation.MICROPHONE, TELEPHONE_CHANCE):
             audio = augment.telephone_band(audio)
         return augment.record_at(audio, dice.within(PEAK_DB, Augmentation.GAIN))
-
-    def _noise(self, length: Samples) -> augment.Sliceable:
-        noise = self._noises[self._dice.draw(self._noise_odds)]
-        return augment.vary_noise(noise, length, self._dice.rng) if self._dice.chance(VARIED_NOISE_CHANCE) else noise
 
 
 def _hints_at(positions: NDArray[np.intp], said: Sequence[Placed]) -> NDArray[np.float32]:
