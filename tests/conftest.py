@@ -3,8 +3,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from huggingface_hub import snapshot_download
 from hypothesis import HealthCheck, settings
 
+from agent.models.hub_client import set_up_hub_client
+from agent.models.prepare import MODEL_FILES
 from tests import fakes, rigs
 
 settings.register_profile(
@@ -71,6 +74,12 @@ def subscriber(broker):
 @pytest.fixture
 def has_pulseaudio():
     require(shutil.which("pulseaudio") and shutil.which("paplay"), "PulseAudio is not installed")
+
+
+@pytest.fixture(scope="session")
+def checkpoint():
+    set_up_hub_client()
+    return snapshot_download("openai/whisper-tiny", allow_patterns=[*MODEL_FILES, "*.json"])
 
 
 @pytest.fixture(scope="session")

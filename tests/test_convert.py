@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from huggingface_hub import snapshot_download
 
 from agent.errors import UsageError
-from agent.models.prepare import MODEL_FILES
 from agent.models.store import model_folder
 
 
@@ -14,15 +12,14 @@ def read(path):
     return json.loads(path.read_bytes())
 
 
-def test_it_writes_the_same_weights_as_the_official_converter(tmp_path, monkeypatch):
+def test_it_writes_the_same_weights_as_the_official_converter(checkpoint, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     pytest.importorskip("transformers")
     from ctranslate2.converters import TransformersConverter
 
     monkeypatch.setenv("CACHE_DIRECTORY", str(tmp_path / "cache"))
-    source = snapshot_download("openai/whisper-tiny", allow_patterns=[*MODEL_FILES, "*.json"])
-    ours, theirs = model_folder(source), tmp_path / "official"
-    TransformersConverter(source).convert(str(theirs), quantization="int8")
+    ours, theirs = model_folder(checkpoint), tmp_path / "official"
+    TransformersConverter(checkpoint).convert(str(theirs), quantization="int8")
     assert (ours / "model.bin").read_bytes() == (theirs / "model.bin").read_bytes()
     assert read(ours / "vocabulary.json") == read(theirs / "vocabulary.json")
     for key in ("suppress_ids", "suppress_ids_begin", "lang_ids", "alignment_heads"):

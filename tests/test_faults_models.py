@@ -7,19 +7,13 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from huggingface_hub import snapshot_download
 
 from agent.models import store
-from agent.models.prepare import MODEL_FILES, NoNetwork
+from agent.models.prepare import NoNetwork
 from tests import rigs
 from tests.conftest import require
 
 PULL = [rigs.HARKEN, "models", "pull"]
-
-
-@pytest.fixture(scope="module")
-def checkpoint():
-    return snapshot_download("openai/whisper-tiny", allow_patterns=MODEL_FILES)
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +42,10 @@ def test_a_kill_during_the_download_and_one_during_the_conversion_are_mended(cac
         assert not store.is_prepared("tiny")
     assert pull("tiny").returncode == 0
     assert [path.name for path in (cache / "models").glob("[!.]*")] == ["openai--whisper-tiny"]
+
+
+def test_a_timeout_that_is_meant_as_no_limit_does_not_stop_a_download():
+    assert pull("tiny", "env", "HF_HUB_ETAG_TIMEOUT=1500000000").returncode == 0
 
 
 def test_one_flipped_bit_is_found_and_mended(checkpoint):

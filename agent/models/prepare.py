@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from agent.errors import HarkenError, UsageError
+from agent.models.hub_client import set_up_hub_client
 
 MODEL_FILES = ["*config.json", "tokenizer.json", "vocabulary.*", "model.bin", "model.safetensors", "model-*"]
 SEAL = ".checksum"
@@ -135,7 +136,7 @@ def _convert(origin: str, source: Path, target: Path) -> Path:
 
 
 def _download(hub_id: str, folder: Path) -> Path:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    set_up_hub_client()
     from huggingface_hub import model_info, snapshot_download
     from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 

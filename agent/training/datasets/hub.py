@@ -1,10 +1,10 @@
 """Streams a data set from the Hugging Face hub. Nothing is kept on disk, and no script of the set's is run."""
 
-import os
 from collections.abc import Iterator
 from typing import IO, cast
 
 from agent.errors import HarkenError
+from agent.models.hub_client import set_up_hub_client
 from agent.training.datasets.example import PARQUET_SUFFIX, Example, Selection
 from agent.training.datasets.parquet import read_tables
 
@@ -13,7 +13,7 @@ REVISIONS = ("main", "refs/convert/parquet")
 
 
 def read_hub(name: str, selection: Selection) -> Iterator[Example]:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    set_up_hub_client()
     try:
         yield from _read(name, selection)
     except HarkenError:
