@@ -54,6 +54,10 @@ class CallWatcher:
         """The probability lingers after a phrase, and must fall before it means another call."""
         self._last_call = self._call_before = -REFRACTORY
 
+    @property
+    def needs_cnn(self) -> bool:
+        return bool(self._thresholds)
+
     def check(self, spotter: Spotter, hasty: bool = False) -> Call | None:
         """If `hasty`, what the CNN is sure of comes back unconfirmed, to `settle` later."""
         now, earliest = self._tape.now, max(self._last_call, self._tape.start)

@@ -31,6 +31,8 @@ LONGEST_REPLY = samples(60)
 SECOND_CALL = samples(2)
 LONGEST_STANDBY = LONGEST_UTTERANCE // 2
 """A room that another has outranked for this long is hearing that room's speaker."""
+NAP_IN_SILENCE_SECONDS = 0.2
+NAP_IN_TALK_SECONDS = 0.07
 
 log = structlog.get_logger()
 
@@ -70,10 +72,19 @@ class Flow(ABC):
     def _listen(self, opening: Opening, now: Samples) -> Listening: ...
 
     @property
-    def is_idle(self) -> bool:
+    def nap_seconds(self) -> float:
+        """How long frames may gather. Waking for each costs more than hearing it, and interrupts other rooms."""
+        if self._utterance or self._standby:
+            return 0
         now = self._tape.now
-        is_quiet = not any(sound.probability >= GATE_PROBABILITY for sound in self._tape.sounds(now - GATE_HOLD, now))
-        return is_quiet and not (self._utterance or self._standby)
+        if not any(sound.probability >= GATE_PROBABILITY for sound in self._tape.sounds(now - GATE_HOLD, now)):
+            return NAP_IN_SILENCE_SECONDS
+        # Rooms' claims to a call must come together.
+        return 0 if self._has_other_rooms else NAP_IN_TALK_SECONDS
+
+    @property
+    def _has_other_rooms(self) -> bool:
+        return self._board is not None and self._board.has_other_rooms
 
     def feed(self, frames: Sequence[Frame]) -> None:
         if self._muted:
@@ -167,11 +178,11 @@ class Flow(ABC):
         is_free = now - utterance.silent_until < SECOND_CALL if utterance else not self._standby
         may_call = has_phrases and is_free
         may_say_keyword = self._keywords.is_armed and not ((utterance or self._standby) and has_phrases)
-        self._spotter.feed(sound, wanted=may_call or may_say_keyword)
+        self._spotter.feed(sound, wanted=(may_call and self._calls.needs_cnn) or may_say_keyword)
         if may_say_keyword:
             self._emit_if_fresh(self._keywords.check(self._spotter))
         # Claims must not wait their turn at Whisper, and a room that is outranked need not take one.
-        hasty = utterance is None and self._board is not None and self._board.has_other_rooms
+        hasty = utterance is None and self._has_other_rooms
         call = self._calls.check(self._spotter, hasty) if may_call else None
         if call and (utterance is None or call.start <= utterance.silent_until):
             self._bid_for(call)

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from agent.pipeline.flow import Flow
 
 CLOSE_SECONDS = 2 * BEAT_SECONDS
-NAP_SECONDS = 0.1
-"""In silence, waking for each frame costs more than hearing it, and interrupts other rooms' decodes."""
 
 
 class Listener:
@@ -62,8 +60,8 @@ class Listener:
             while self.inbox.is_empty() and session.use_spare_time():
                 self._busy_since = now()
             self._busy_since = math.inf
-            if session.is_idle and self.inbox.is_empty():
-                self._stopping.wait(NAP_SECONDS)
+            if self.inbox.is_empty():
+                self._stopping.wait(session.nap_seconds)
             mail = self.inbox.take()
             self._busy_since = now()
             if self._stopping.is_set():
