@@ -11,7 +11,7 @@ from agent.core.sound import Sound
 from agent.core.words import Word
 from agent.io.files import read_file
 from agent.pipeline.calibration import Chance
-from tests.fakes import FakeVad, FakeWindow, pause, say
+from tests.fakes import FakeKeywords, FakeVad, FakeWindow, pause, say
 from tests.scripted import HOUSE, OPEN_MIC, Scripted, frames_of
 
 pytestmark = pytest.mark.usefixtures("fake_models")
@@ -240,3 +240,15 @@ def test_a_command_is_heard_though_whisper_stops_after_the_wake_phrase(monkeypat
     monkeypatch.setattr(FakeWindow, "decode", stopping)
     room = Scripted(NO_INTENTS).hear(say("Jarvis and a very good nice>night to you."), pause(1))
     assert room.story == [WAKE, ("transcript", "and a very good night to you.")]
+
+
+def test_the_cnn_rests_when_every_phrase_is_typed(monkeypatch):
+    room = Scripted(NO_INTENTS + 'wake.phrases = ["harken"]')
+    monkeypatch.setattr(FakeKeywords, "feed", lambda *_: pytest.fail("The CNN ran."))
+    assert room.hear(pause(1), say("Harken good night."), pause(1)).story[0] == ("wake", "harken")
+
+
+def test_frames_may_gather_only_until_someone_calls():
+    room = Scripted(NO_INTENTS)
+    naps = [room.hear(audio).session.nap_seconds for audio in (pause(1), say("well then"), say("Jarvis good night"))]
+    assert naps[0] > naps[1] > naps[2] == 0
