@@ -89,7 +89,8 @@ def languages(args: Namespace) -> None:
         return [bool(of_type(hear(engine, audio), "wake")) for audio in noisy]
 
     header("Typed phrases", "Missed", "Other sentences that wake it", "Missed, synthetic")
-    for language, voice, made_up in (("ko", "ko", "헤이 누리"), ("zh", "cmn", "你好小智")):
+    # The plain "cmn" voice spells the characters out in pinyin, and reads that as English: "ni three hao three".
+    for language, voice, made_up in (("ko", "ko", "헤이 누리"), ("zh", "cmn-latn-pinyin", "你好小智")):
         clips = corpus.clips(f"read_{language}", args.part)[: round(20 * args.scale)]
         sounds, missed, false = [clip.audio() for clip in clips], [], []
         for at, clip in enumerate(clips):
