@@ -55,10 +55,13 @@ class FakeVad:
 
 class FakeKeywords:
     labels = ("jarvis", "stop", "go")
+    lingers = 0
+    """Frames for which a word's probability stays up after it."""
 
     def __init__(self, _path=None):
         self.thresholds = dict.fromkeys(self.labels, 0.1)
         self._heard = []
+        self._rows = []
 
     def stream(self):
         return FakeKeywords()
@@ -70,7 +73,8 @@ class FakeKeywords:
             word, run = next(groupby(reversed(self._heard)))
             whole = len(list(run)) >= samples(WORD_SECONDS) // FRAME - 1
             # It also takes "harvest" for "jarvis", as a CNN at a low threshold would.
-            rows.append([float(whole and word.replace("harvest", "jarvis") == label) for label in self.labels])
+            self._rows.append([float(whole and word.replace("harvest", "jarvis") == label) for label in self.labels])
+            rows.append(np.max(self._rows[-1 - self.lingers :], axis=0))
         return np.array(rows, np.float32).reshape(-1, len(self.labels))
 
 

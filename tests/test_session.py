@@ -157,15 +157,55 @@ def test_how_clear_a_typed_phrase_must_be_depends_on_how_rare_its_spelling_is(
     assert bool(room.hear(pause(1), say("Hey Harken"), pause(0.4)).of_type("wake")) == wakes
 
 
-def test_a_keyword_with_a_rival_is_heard_by_the_second_model(monkeypatch):
-    room = Scripted('keywords.words = ["stop"]')
-    careful = room.engine.recognizer.careful
-    careful.lengths.clear()
-    monkeypatch.setattr("agent.pipeline.spotter.Spotter.peaks", lambda *_: {"stop": 0.95})
-    assert (room.hear(pause(1), say("stop"), pause(1)).story, careful.lengths) == ([("keyword", "stop")], [])
+def test_whisper_is_told_the_words_to_choose_among_and_the_second_model_is_not_waited_for(monkeypatch):
+    room, score, prompts = Scripted('keywords.words = ["stop"]'), FakeWindow.score, []
+    room.engine.recognizer.careful.lengths.clear()
+    monkeypatch.setattr(FakeWindow, "score", lambda *given: prompts.append(given[-1].prompt) or score(*given))
     monkeypatch.setattr("agent.pipeline.spotter.Spotter.peaks", lambda *_: {"jarvis": 0.6, "stop": 0.4})
-    assert room.restart().hear(pause(1), say("stop"), pause(1)).story == [("keyword", "stop")]
-    assert careful.lengths
+    assert room.hear(pause(1), say("stop"), pause(1)).story == [("keyword", "stop")]
+    assert prompts == ["Jarvis. Stop. Go.", ""]
+    assert room.engine.recognizer.careful.lengths == []
+
+
+@pytest.mark.parametrize(
+    ("before", "gap", "acts"),
+    [
+        ("please don't", 0.6, False),
+        ("do not", 0.9, False),
+        ("no", 0.6, True),
+        ("don't like it", 0.6, True),
+        ("don't", 1.5, True),
+    ],
+)
+def test_a_negation_reaches_a_keyword_across_a_short_pause(before, gap, acts):
+    room = Scripted('keywords.words = ["stop"]').hear(pause(1), say(before), pause(gap), say("stop"), pause(1))
+    assert room.story == [("keyword", "stop")] * acts
+
+
+@pytest.mark.parametrize(("said", "acts"), [("don't", False), ("goal", True)])
+def test_a_negation_does_not_pass_for_a_keyword_that_it_sounds_like(monkeypatch, said, acts):
+    monkeypatch.setattr("agent.pipeline.spotter.Spotter.peaks", lambda *_: {"go": 0.95})
+    monkeypatch.setattr(FakeWindow, "score", lambda _, texts, __: [-1] * len(texts))
+    assert Scripted('keywords.words = ["go"]').hear(pause(1), say(said), pause(1)).story == [("keyword", "go")] * acts
+
+
+@pytest.mark.parametrize("crowd_probability", [0.2, 1.0])
+@pytest.mark.parametrize(
+    ("said", "acts"), [("stop", True), ("we had to stop", False), ("stop at the shop", False), ("go", False)]
+)
+def test_a_keyword_is_found_by_its_loudness_where_a_crowd_fools_the_voice_detector(
+    monkeypatch, crowd_probability, said, acts
+):
+    monkeypatch.setattr(FakeVad, "feed", lambda _, frame: Sound(crowd_probability, -20.0 if frame.any() else -33.0))
+    monkeypatch.setattr(FakeKeywords, "lingers", 8)
+    room = Scripted('keywords.words = ["stop"]').hear(pause(3), say(said), pause(2))
+    assert room.story == [("keyword", "stop")] * acts
+
+
+@pytest.mark.parametrize("lingers", [4, 6, 8, 12])
+def test_a_keyword_that_both_its_pause_and_its_loudness_mark_acts_once(monkeypatch, lingers):
+    monkeypatch.setattr(FakeKeywords, "lingers", lingers)
+    assert Scripted('keywords.words = ["stop"]').hear(pause(1), say("stop"), pause(1)).story == [("keyword", "stop")]
 
 
 def test_a_keyword_acts_once_and_only_on_its_own():

@@ -1,10 +1,12 @@
 """Finds a wake phrase or a keyword in what Whisper wrote."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from anyascii import anyascii
 from rapidfuzz.distance import Indel, Levenshtein
 
+from agent.core.intents.lexicon import lexicon_of
 from agent.core.intents.text import Heard
 from agent.core.words import Word, join, keys, letters
 
@@ -47,6 +49,12 @@ def is_more_than(words: Sequence[Word], keyword: str, keyword_log_prob: float, l
     if not (is_negated or said.startswith(wanted)) and sum(log_probs) - keyword_log_prob < PHRASE_LEAD:
         return False
     return wanted in keys(once) or sum(log_probs) / len(log_probs) > SURE_PHRASE
+
+
+def forbids(words: Sequence[Word], keyword: str, language: str) -> bool:
+    """Whether any of these negates a keyword. A plain answer does not: "No, stop!" means stop."""
+    harmless = {letters(keyword), *chain(*lexicon_of(language).answers)}
+    return bool(Heard(join(word for word in words if word.key not in harmless), language).negations())
 
 
 def after_phrase(words: Sequence[Word], phrases: Sequence[str]) -> tuple[Word, ...]:

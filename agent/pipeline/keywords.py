@@ -1,24 +1,25 @@
 """Hears keywords where Whisper is at hand to confirm them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from agent.core.audio import samples
-from agent.core.endpointing import Endpointer
+from agent.core.audio import FRAME, Samples, samples
 from agent.core.intents.lexicon import lexicon_of
-from agent.core.peaks import SURE
-from agent.core.phrase_search import is_more_than
+from agent.core.phrase_search import forbids, is_more_than
 from agent.core.phrases import language_of, written
-from agent.models.whisper import Cue
+from agent.models.whisper import Cue, Window
 from agent.pipeline.lone_words import LoneWordWatcher
 from agent.pipeline.room import Room
+from agent.pipeline.spotter import SHORTEST_WORD
 
 LEAD_IN = samples(0.25)
 SHORT_WORD = samples(0.35)
-BACKGROUND_EVIDENCE = -10.0
-"""What a word must beat. Evidence sums the CNN's and Whisper's log probabilities, since their errors differ."""
-CNN_WEIGHT = 2
+NEGATION_REACH = samples(1.2)
+BACKGROUND_EVIDENCE = -4.5
+"""What a word must beat. Evidence sums the CNN's log odds and Whisper's log probability, since their errors differ."""
+LEAST_CNN_DOUBT = 0.02
 LEAST_SCORE = 0.8
 """A near tie, as between "on" and "off", gives no keyword."""
 
@@ -27,18 +28,16 @@ class KeywordWatcher(LoneWordWatcher):
     def __init__(self, room: Room) -> None:
         super().__init__(room, LEAST_SCORE)
         self._room = room
+        self._recognizer = room.engine.recognizer
 
-    def _choose(self, candidates: dict[str, float], burst: Endpointer) -> tuple[str, float]:
-        assert burst.start is not None
-        engine, words = self._room.engine, list(candidates)
-        audio = self._room.tape.audio(min(burst.start, burst.end - SHORT_WORD) - LEAD_IN, burst.now)
-        is_plain = len(words) == 1 and candidates[words[0]] >= SURE
-        window = engine.recognizer.hear(audio, careful=not is_plain and engine.recognizer.has_time_for_second_look)
-        spellings = [spelling for word in words for spelling in (written(word), word)]
-        cue = Cue(language_of(words[0], engine.config.speech.languages))
-        scores = np.reshape(engine.recognizer.score(window, spellings, cue), (len(words), -1))
-        heard = np.logaddexp.reduce(scores, axis=1)
-        evidence = heard + CNN_WEIGHT * np.log(list(candidates.values()))
+    def _choose(self, candidates: dict[str, float], start: Samples, end: Samples) -> tuple[str, float]:
+        tape, words = self._room.tape, list(candidates)
+        onset = min(start, end - SHORT_WORD)
+        window = self._recognizer.hear(tape.audio(onset - LEAD_IN, tape.now))
+        cue = Cue(self._language_of(words[0]))
+        heard = self._recognizer.score(window, list(map(written, words)), self._with_word_list(cue))
+        cnn = np.array(list(candidates.values()))
+        evidence = np.log(cnn / (1 - cnn + LEAST_CNN_DOUBT)) + heard
         word = words[int(evidence.argmax())]
         score = math.exp(evidence.max() - np.logaddexp.reduce([*evidence, BACKGROUND_EVIDENCE]))
         lexicon = lexicon_of(cue.language)
@@ -47,5 +46,29 @@ class KeywordWatcher(LoneWordWatcher):
             return word, 0
         if not self._would_act(word, score):
             return word, score
-        opening = engine.recognizer.opening(window, word, cue)
-        return word, 0 if is_more_than(opening, word, heard[evidence.argmax()], cue.language) else score
+        return word, 0 if self._is_in_a_phrase(window, word, cue) or self._follows_a_negation(
+            onset, word, cue
+        ) else score
+
+    def _with_word_list(self, cue: Cue) -> Cue:
+        """Unprompted, Whisper expects a lone "No" a hundred times more than a lone "Off", and finds it in babble."""
+        labels = [label for label in self._room.engine.keywords.labels if self._language_of(label) == cue.language]
+        return replace(cue, prompt=" ".join(f"{written(label)}." for label in labels))
+
+    def _is_in_a_phrase(self, window: Window, word: str, cue: Cue) -> bool:
+        """With no word list, which could make Whisper skip a "don't"."""
+        opens = np.logaddexp.reduce(self._recognizer.score(window, [written(word), word], cue))
+        words = self._recognizer.opening(window, word, cue)
+        # The CNN takes a lone "don't" for "go" or "down".
+        return is_more_than(words, word, opens, cue.language) or forbids(words[:1], word, cue.language)
+
+    def _follows_a_negation(self, onset: Samples, word: str, cue: Cue) -> bool:
+        """A pause or a softer voice can part "don't" from "stop". The words stay here: nobody asked for them."""
+        tape, start = self._room.tape, onset - NEGATION_REACH
+        if sum(sound.is_speech for sound in tape.sounds(start, onset)) * FRAME < SHORTEST_WORD:
+            return False
+        window = self._recognizer.hear(tape.audio(start - LEAD_IN, onset))
+        return forbids(self._recognizer.draft(window, cue).decode.words[-1:], word, cue.language)
+
+    def _language_of(self, word: str) -> str:
+        return language_of(word, self._room.engine.config.speech.languages)

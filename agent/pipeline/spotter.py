@@ -74,6 +74,10 @@ class Spotter:
         """That this word has just ended."""
         return float(self._recent[-1][self._labels.index(label)]) if self._recent else 0.0
 
+    def has_just_fallen(self, probability: float) -> bool:
+        """Below this, for every word. That comes about 0.3 s after a word's end."""
+        return len(self._recent) > 1 and self._recent[-1].max() < probability <= self._recent[-2].max()
+
     def peaks(self, since: Samples) -> dict[str, float]:
         """Over a few frames, since "off" passes for "up" in one or two."""
         rows = list(self._recent)[-((self._place.tape.now - since) // FRAME) :]
