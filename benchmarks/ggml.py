@@ -9,6 +9,8 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
+from agent.models.hub_client import set_up_hub_client
+
 MAGIC = 0x67676D6C
 FILE_TYPE_Q8_0 = 2007
 F32, F16, Q8_0 = 0, 1, 8
@@ -40,6 +42,7 @@ RENAMES = {
 
 
 def write_ggml(hub_id: str, target: Path) -> None:
+    set_up_hub_client()
     shape = json.loads(Path(hf_hub_download(hub_id, "config.json")).read_bytes())
     filters = FeatureExtractor(shape["num_mel_bins"]).mel_filters
     with target.open("wb") as file:

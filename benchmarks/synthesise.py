@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from agent.core.audio import SAMPLE_RATE, Audio
+from agent.models.hub_client import set_up_hub_client
 from agent.models.keywords import KeywordModel
 from agent.training.negatives import INDEX, SPEECH
 from agent.training.spans import talk_span
@@ -32,6 +33,7 @@ RUDE = re.compile("f.ck|sh.t|sex|damn|crap")
 
 def common_words() -> list[str]:
     """Whisper's tokens are numbered by frequency. Those that are no whole word still sound like one."""
+    set_up_hub_client()
     vocabulary = Tokenizer.from_file(hf_hub_download("openai/whisper-base", "tokenizer.json")).get_vocab()
     words = [token[1:] for token in sorted(vocabulary, key=vocabulary.get) if token.startswith("Ġ")]
     plain = [word for word in words if word.isascii() and word.isalpha() and word.islower() and len(word) > 2]
@@ -39,6 +41,7 @@ def common_words() -> list[str]:
 
 
 def load_voice(name: str) -> PiperVoice:
+    set_up_hub_client()
     return PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", name + end) for end in (".onnx", ".onnx.json")))
 
 

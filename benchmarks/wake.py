@@ -4,7 +4,7 @@ import json
 import subprocess
 import tempfile
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -28,10 +28,12 @@ from benchmarks import corpus, harness
 from benchmarks.cnn import TEN_WORDS, WAKE_PHRASES
 from benchmarks.harness import ENGLISH, hear, of_type
 from benchmarks.scoring import header, row, share
+from benchmarks.synthesise import VOICES, load_voice, say
 
 NOISE_DB = 10
 PHRASE_SYLLABLES = 4
 CHUNK = 1280
+NEGATIONS = ("Don't", "Do not", "Please don't", "You must never")
 PEER_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 
 
@@ -222,13 +224,11 @@ def keywords(args: Namespace) -> None:
     def words(audio: Audio) -> list[str]:
         return [event.word for event in of_type(hear(engine, audio), "keyword")]
 
+    def in_noise(audio: Audio) -> Audio:
+        return corpus.mix(np.pad(audio, samples(0.5)), noises[rng.integers(2)], NOISE_DB, rng)
+
     header("Ten keywords", "Right, once", "Another word")
-    for name, prepare in {
-        "As recorded": lambda audio: audio,
-        f"In noise at {NOISE_DB} dB": lambda audio: corpus.mix(
-            np.pad(audio, samples(0.5)), noises[rng.integers(2)], NOISE_DB, rng
-        ),
-    }.items():
+    for name, prepare in {"As recorded": lambda audio: audio, f"In noise at {NOISE_DB} dB": in_noise}.items():
         heard = [(words(prepare(clip.audio())), [clip.label]) for clip in ten]
         row(
             name,
@@ -236,25 +236,34 @@ def keywords(args: Namespace) -> None:
             share([got and got != wanted for got, wanted in heard]),
         )
     row("Other single words", "", share([words(clip.audio()) for clip in others]))
+    row("Other single words, in noise", "", share([words(in_noise(clip.audio())) for clip in others]))
+    row("After a synthetic negation", "", share([words(in_noise(audio)) for audio in _negated(ten, rng)]))
     sounds = other_sound(args, hours=0.5)
     row(f"{hours_of(sounds):.1f} h of talk and noise", "", sum(len(words(audio)) for audio in sounds))
+
+
+def _negated(clips: list[corpus.Clip], rng: np.random.Generator) -> Iterator[Audio]:
+    """The hard case: the negation is softer than the keyword, and a pause parts them."""
+    voices = list(map(load_voice, VOICES))
+    for clip in (clip for clip in clips if clip.label in ("stop", "go")):
+        said, word = say(rng.choice(voices), rng.choice(NEGATIONS), rng), corpus.trimmed(clip)
+        negation = corpus.at_level_of(said[slice(*corpus.speech_span(said))], word) * rng.uniform(0.4, 1)
+        yield np.concatenate([negation, corpus.hush(rng.uniform(0, 0.5), rng), word])
 
 
 def live(args: Namespace) -> None:
     rng = np.random.default_rng(0)
     talk = np.concatenate([corpus.trimmed(clip) for clip in corpus.clips("read_en", args.part)[:8]])[: samples(40)]
     calls = [corpus.trimmed(clip) for clip in corpus.wake_clips("jarvis", args.part)[:15]]
-    stops = [corpus.trimmed(clip) for clip in corpus.clips("keywords", args.part) if clip.label == "stop"][:15]
+    words = [corpus.trimmed(clip) for clip in corpus.clips("keywords", args.part) if clip.label in TEN_WORDS][:40]
     header("The daemon", "Result")
-    with harness.daemon(ENGLISH + 'keywords.words = ["stop"]') as daemon:
-        turns = daemon.play([*stops, *calls], gap_seconds=1)
-        row(
-            "End of a keyword to `keyword`, median",
-            f"{np.median([t.latency('keyword') for t in turns[: len(stops)]]):.2f} s",
-        )
+    with harness.daemon(f"{ENGLISH}keywords.words = {json.dumps(TEN_WORDS)}") as daemon:
+        turns = daemon.play([*words, *calls], gap_seconds=1)
+        delays = np.percentile([turn.latency("keyword") for turn in turns[: len(words)]], [50, 90], method="higher")
+        row("End of a keyword to `keyword`, median and p90", "{:.2f} s and {:.2f} s".format(*delays))
         row(
             "End of the phrase to `wake`, median",
-            f"{np.median([t.latency('wake') for t in turns[len(stops) :]]):.2f} s",
+            f"{np.median([t.latency('wake') for t in turns[len(words) :]]):.2f} s",
         )
     with harness.daemon(ENGLISH) as daemon:
         row("CPU, quiet room", f"{daemon.cpu_share(corpus.hush(20, rng)):.1%}")

@@ -143,6 +143,18 @@ def test_a_sure_cnn_makes_up_for_an_unclear_phrase_only_in_noise(monkeypatch, fl
     assert Scripted().hear(pause(1), say("Jarvis"), pause(0.5)).story == story
 
 
+@pytest.mark.parametrize(("phrase", "cnn", "clarity"), [("Jarvis", 0.4, 0.8), ("Hey Harken", 0, 0.5)])
+@pytest.mark.parametrize(("talk", "wakes"), [("", True), ("and so we went on to see", False)])
+def test_a_doubtful_call_wakes_out_of_quiet_but_not_amid_talk(monkeypatch, phrase, cnn, clarity, talk, wakes):
+    room, feed, score = Scripted(f'wake.phrases = ["{phrase}"]'), FakeKeywords.feed, FakeWindow.score
+    room.engine.chance = lambda _: Chance(-30, -30)
+    monkeypatch.setattr(FakeKeywords, "feed", lambda *given: cnn * feed(*given))
+    monkeypatch.setattr("agent.pipeline.wake.grave_fault", lambda _: None)
+    monkeypatch.setattr(FakeWindow, "score", lambda *given: [one - 30 * (1 - clarity) for one in score(*given)])
+    room.hear(pause(1), *([say(talk), pause(0.3)] if talk else []), say(phrase), pause(0.6))
+    assert bool(room.of_type("wake")) == wakes
+
+
 @pytest.mark.parametrize(
     ("chance", "clarity", "spelt_out", "wakes"),
     [(-30, 0.5, -9, True), (-14, 0.5, -1, False), (-14, 0.72, -9, True), (-30, 0.4, -1, True), (-30, 0.4, -9, False)],
