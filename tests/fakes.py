@@ -66,6 +66,9 @@ class FakeKeywords:
     def stream(self):
         return FakeKeywords()
 
+    def at_other_speeds(self, audio, last):
+        return []
+
     def feed(self, audio):
         rows = []
         for frame in audio.reshape(-1, FRAME):

@@ -220,6 +220,15 @@ def test_a_keyword_that_both_its_pause_and_its_loudness_mark_acts_once(monkeypat
     assert Scripted('keywords.words = ["stop"]').hear(pause(1), say("stop"), pause(1)).story == [("keyword", "stop")]
 
 
+@pytest.mark.parametrize(("elsewhere", "word"), [([0, 0.9, 0], "stop"), ([0, 0, 0.9], "go")])
+def test_what_the_cnn_hears_at_other_speeds_settles_a_tie(monkeypatch, elsewhere, word):
+    monkeypatch.setattr("agent.pipeline.spotter.Spotter.peaks", lambda *_: {"stop": 0.5, "go": 0.5})
+    monkeypatch.setattr(FakeKeywords, "at_other_speeds", lambda *_: [[elsewhere]] * 4)
+    monkeypatch.setattr(FakeWindow, "score", lambda _, texts, __: [-1] * len(texts))
+    room = Scripted('keywords.words = ["stop", "go"]').hear(pause(1), say("hum"), pause(1))
+    assert room.story == [("keyword", word)]
+
+
 def test_a_keyword_acts_once_and_only_on_its_own():
     room = Scripted('keywords.words = ["stop"]').hear(pause(1), say("stop"), pause(1), say("go"), pause(1))
     room.hear(say("we had to stop"), pause(1), say("stop at the shop"), pause(1), say("well"), pause(0.3), say("stop"))

@@ -1,12 +1,14 @@
 """Runs the keyword CNN on a stream. The weights load once; each stream carries its own state."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
-from agent.core.audio import FRAME, Audio
+from agent.core.audio import FRAME, Audio, Samples
 from agent.errors import UsageError
 from agent.models import features
 from agent.models.runtime import load_session
@@ -14,6 +16,7 @@ from agent.models.runtime import load_session
 SHIPPED_MODEL = Path(__file__).parent / "weights" / "keywords.onnx"
 METADATA_KEY = "harken"
 FORMAT_VERSION = 1
+OTHER_SPEEDS = (0.89, 0.93, 1.07, 1.13)
 
 
 def metadata(thresholds: dict[str, float]) -> dict[str, str]:
@@ -69,6 +72,12 @@ class KeywordModel:
     def stream(self) -> "KeywordStream":
         pasts = [np.zeros(tensor.shape, np.float32) for tensor in self._session.get_inputs()[1:]]
         return KeywordStream(self, pasts)
+
+    def at_other_speeds(self, audio: Audio, last: Samples) -> Iterator[NDArray[np.float32]]:
+        """The probabilities for the last part of the audio, as if other voices had said it."""
+        for speed in OTHER_SPEEDS:
+            changed = soxr.resample(audio, speed, 1)
+            yield self.stream().feed(changed[len(changed) % FRAME :])[-round(last / speed / FRAME) :]
 
     def run(self, inputs: list[NDArray[np.float32]]) -> list[NDArray[np.float32]]:
         return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))

@@ -26,7 +26,8 @@ class Proposal:
     end: Samples
     cnn: float = 0
     amid_talk: bool = False
-    """Set once what follows it has been heard too."""
+    heard_out: bool = False
+    """Whether it waited for what follows it."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from agent.core.phrases import language_of, written
 from agent.models.whisper import Cue, Window
 from agent.pipeline.lone_words import LoneWordWatcher
 from agent.pipeline.room import Room
-from agent.pipeline.spotter import SHORTEST_WORD
+from agent.pipeline.spotter import PRE_ROLL, SHORTEST_WORD, peaks_in
 
 LEAD_IN = samples(0.25)
 SHORT_WORD = samples(0.35)
@@ -31,12 +32,13 @@ class KeywordWatcher(LoneWordWatcher):
         self._recognizer = room.engine.recognizer
 
     def _choose(self, candidates: dict[str, float], start: Samples, end: Samples) -> tuple[str, float]:
-        tape, words = self._room.tape, list(candidates)
+        candidates = self._reconsidered(candidates, start)
+        tape, words = self._room.tape, sorted(candidates, key=candidates.__getitem__, reverse=True)
         onset = min(start, end - SHORT_WORD)
         window = self._recognizer.hear(tape.audio(onset - LEAD_IN, tape.now))
         cue = Cue(self._language_of(words[0]))
         heard = self._recognizer.score(window, list(map(written, words)), self._with_word_list(cue))
-        cnn = np.array(list(candidates.values()))
+        cnn = np.array([candidates[word] for word in words])
         evidence = np.log(cnn / (1 - cnn + LEAST_CNN_DOUBT)) + heard
         word = words[int(evidence.argmax())]
         score = math.exp(evidence.max() - np.logaddexp.reduce([*evidence, BACKGROUND_EVIDENCE]))
@@ -49,6 +51,13 @@ class KeywordWatcher(LoneWordWatcher):
         return word, 0 if self._is_in_a_phrase(window, word, cue) or self._follows_a_negation(
             onset, word, cue
         ) else score
+
+    def _reconsidered(self, candidates: dict[str, float], start: Samples) -> dict[str, float]:
+        """Averaged over several speeds, the CNN picks the wrong word a fifth less often."""
+        model, tape = self._room.engine.keywords, self._room.tape
+        others = model.at_other_speeds(tape.audio(start - PRE_ROLL, tape.now), tape.now - start)
+        opinions = [candidates, *(peaks_in(rows, model.labels) for rows in others)]
+        return {word: fmean(opinion[word] for opinion in opinions) for word in candidates}
 
     def _with_word_list(self, cue: Cue) -> Cue:
         """Unprompted, Whisper expects a lone "No" a hundred times more than a lone "Off", and finds it in babble."""

@@ -1,6 +1,7 @@
 """Runs the keyword CNN while there may be speech, and follows the bursts that the speech comes in."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -79,9 +80,10 @@ class Spotter:
         return len(self._recent) > 1 and self._recent[-1].max() < probability <= self._recent[-2].max()
 
     def peaks(self, since: Samples) -> dict[str, float]:
-        """Over a few frames, since "off" passes for "up" in one or two."""
         rows = list(self._recent)[-((self._place.tape.now - since) // FRAME) :]
-        if not rows:
-            return {}
-        highest = np.sort(rows, axis=0)[-PEAK_FRAMES:]
-        return dict(zip(self._labels, highest.mean(axis=0).tolist(), strict=True))
+        return peaks_in(np.array(rows), self._labels) if rows else {}
+
+
+def peaks_in(rows: NDArray[np.float32], labels: Sequence[str]) -> dict[str, float]:
+    """Over a few frames, since "off" passes for "up" in one or two."""
+    return dict(zip(labels, np.sort(rows, axis=0)[-PEAK_FRAMES:].mean(axis=0).tolist(), strict=True))

@@ -56,18 +56,18 @@ class WakeWatcher(CallWatcher):
         self._held = [proposal for proposal in self._held if proposal.end > heard_out]
         yield from due
         for proposal in chain(super()._proposals(spotter, hasty), self._typed.propose(spotter)):
-            if hasty or not _is_amid_talk(proposal, spotter):
-                yield proposal
-            elif proposal.end <= heard_out:
-                yield replace(proposal, amid_talk=True)
+            amid_talk = _is_amid_talk(proposal, spotter)
+            placed = replace(proposal, amid_talk=amid_talk, heard_out=amid_talk and not hasty)
+            if placed.heard_out and placed.end > heard_out:
+                self._held.append(placed)
             else:
-                self._held.append(replace(proposal, amid_talk=True))
+                yield placed
 
     def _confirm(self, call: Call, earliest: Samples) -> Call | None:
         if call.unconfirmed is None:
             return call
         # The utterance must follow what was said during the wait, which may be the television's.
-        heard = call.heard - RUN_ON * call.unconfirmed.amid_talk
+        heard = call.heard - RUN_ON * call.unconfirmed.heard_out
         with this_stream.doing(Urgency.WAKE):
             return confirm(self._room, call.unconfirmed, earliest, heard)
 
@@ -96,7 +96,7 @@ def confirm(room: Room, proposal: Proposal, earliest: Samples, heard: Samples) -
         may_be_spelling = careful and not proposal.cnn and clarity + credit >= max(CLEAR_IF_SPELT_OUT, leading)
         if clarity + credit < needed and not (may_be_spelling and _fits_once_spelt_out(room, proposal, start)):
             return None
-    if (is_doubtful or proposal.amid_talk) and _runs_on(room, proposal, start):
+    if (is_doubtful or proposal.heard_out) and _runs_on(room, proposal, start):
         return None
     return Call(proposal.phrase, start, proposal.end, min(1.0, clarity + _cnn_credit(proposal.cnn)), heard)
 
