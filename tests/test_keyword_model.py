@@ -41,6 +41,18 @@ def test_any_chunking_gives_the_same_rows(model):
     np.testing.assert_allclose(np.concatenate(parts), whole, rtol=1e-3)
 
 
+@needs_recordings
+def test_other_speeds_keep_the_word_and_leave_out_what_came_before(model):
+    clips = {clip.label: clip for clip in corpus.clips("keywords", "tune")}
+    stop, yes = (
+        np.concatenate([clips[word].audio(), corpus.hush(0.4, np.random.default_rng(0))]) for word in ("stop", "yes")
+    )
+    heard = list(model.at_other_speeds(np.concatenate([yes, stop]), last=len(stop)))
+    assert len({len(rows) for rows in heard}) == 4
+    assert all(rows[:, model.labels.index("yes")].max() < 0.1 for rows in heard)
+    assert all(rows[:, model.labels.index("stop")].max() > 0.5 for rows in heard)
+
+
 def test_streams_share_no_state(model):
     audio = bursts(20)
     expected = model.stream().feed(audio)

@@ -45,7 +45,7 @@ def is_more_than(words: Sequence[Word], keyword: str, keyword_log_prob: float, l
     if said == wanted or len(once) <= len(keyword.split()):
         return False
     log_probs = [p for word in once for p in word.log_probs]
-    is_negated = bool(Heard(join(word for word in once if word.key != wanted), language).negations())
+    is_negated = forbids(once, keyword, language)
     if not (is_negated or said.startswith(wanted)) and sum(log_probs) - keyword_log_prob < PHRASE_LEAD:
         return False
     return wanted in keys(once) or sum(log_probs) / len(log_probs) > SURE_PHRASE
