@@ -143,15 +143,13 @@ def test_a_sure_cnn_makes_up_for_an_unclear_phrase_only_in_noise(monkeypatch, fl
     assert Scripted().hear(pause(1), say("Jarvis"), pause(0.5)).story == story
 
 
-@pytest.mark.parametrize(("phrase", "cnn", "clarity"), [("Jarvis", 0.4, 0.8), ("Hey Harken", 0, 0.5)])
 @pytest.mark.parametrize(("talk", "wakes"), [("", True), ("and so we went on to see", False)])
-def test_a_doubtful_call_wakes_out_of_quiet_but_not_amid_talk(monkeypatch, phrase, cnn, clarity, talk, wakes):
-    room, feed, score = Scripted(f'wake.phrases = ["{phrase}"]'), FakeKeywords.feed, FakeWindow.score
+def test_an_unclear_typed_phrase_wakes_out_of_quiet_but_not_amid_talk(monkeypatch, talk, wakes):
+    room, score = Scripted('wake.phrases = ["hey harken"]'), FakeWindow.score
     room.engine.chance = lambda _: Chance(-30, -30)
-    monkeypatch.setattr(FakeKeywords, "feed", lambda *given: cnn * feed(*given))
     monkeypatch.setattr("agent.pipeline.wake.grave_fault", lambda _: None)
-    monkeypatch.setattr(FakeWindow, "score", lambda *given: [one - 30 * (1 - clarity) for one in score(*given)])
-    room.hear(pause(1), *([say(talk), pause(0.3)] if talk else []), say(phrase), pause(0.6))
+    monkeypatch.setattr(FakeWindow, "score", lambda *given: [one - 15 for one in score(*given)])
+    room.hear(pause(1), *([say(talk), pause(0.3)] if talk else []), say("Hey Harken"), pause(0.6))
     assert bool(room.of_type("wake")) == wakes
 
 

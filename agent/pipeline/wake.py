@@ -33,8 +33,6 @@ NOISE_MEMORY = samples(2.5)
 FAULT_MEMORY = samples(1.25)
 CNN_WEIGHT = 0.14
 CNN_DOUBT_WEIGHT = 0.1
-DOUBT_AMID_TALK = 4
-"""Talk has a chance to sound like the phrase at every syllable, and a real call seldom leaves the CNN in doubt."""
 SENSITIVITY_RANGE = 0.3
 PAUSE_IN_TALK = samples(1)
 RUN_ON = 7 * FRAME
@@ -76,10 +74,9 @@ def confirm(room: Room, proposal: Proposal, earliest: Samples, heard: Samples) -
     engine = room.engine
     # The CNN takes "Alexis" for "Alexa" too. Only where bad sound blurs Whisper's hearing does it add anything.
     sounds_good = _sounds_good(room.tape, proposal)
+    # Talk has a chance to sound like a typed phrase at every syllable.
     is_strict = sounds_good and (bool(proposal.cnn) or proposal.amid_talk)
-    credit = _cnn_credit(proposal.cnn)
-    if is_strict:
-        credit = min(credit, 0) * (DOUBT_AMID_TALK if proposal.amid_talk else 1)
+    credit = min(_cnn_credit(proposal.cnn), 0 if is_strict else 1)
     credit += SENSITIVITY_RANGE * (engine.config.wake.sensitivity - 0.5)
     clarity, start = -math.inf, earliest
     # Whisper scores how a window starts, so a phrase in the middle of talk needs the right start.
