@@ -153,6 +153,14 @@ def test_an_unclear_typed_phrase_wakes_out_of_quiet_but_not_amid_talk(monkeypatc
     assert bool(room.of_type("wake")) == wakes
 
 
+@pytest.mark.parametrize(("said", "wakes"), [("Hello my dear old Harken", True), ("hark now", False)])
+def test_a_spelling_in_the_prompt_does_not_help_a_sound_too_short_for_the_phrase(monkeypatch, said, wakes):
+    room = Scripted('wake.phrases = ["hello my dear old harken"]')
+    room.engine.chance = lambda _: Chance(-30, -30)
+    monkeypatch.setattr(FakeWindow, "score", lambda _, __, cue: [-1 if cue.prompt else -18])
+    assert bool(room.hear(pause(1), say(said), pause(0.1)).of_type("wake")) == wakes
+
+
 @pytest.mark.parametrize(
     ("chance", "clarity", "spelt_out", "wakes"),
     [(-30, 0.5, -9, True), (-14, 0.5, -1, False), (-14, 0.72, -9, True), (-30, 0.4, -1, True), (-30, 0.4, -9, False)],

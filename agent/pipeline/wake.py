@@ -122,6 +122,9 @@ def _cnn_credit(probability: float) -> float:
 def _fits_once_spelt_out(room: Room, proposal: Proposal, start: Samples) -> bool:
     """A made-up name scores low for its spelling alone, unless Whisper has just read it."""
     audio, phrase = room.tape.audio(start, proposal.end), proposal.phrase
+    # On a scrap too short to hold the phrase, Whisper only repeats its prompt.
+    if start > max(likely_starts(phrase, proposal.end)):
+        return False
     cue = Cue(phrase.spoken_in, prompt=f"{phrase.written}.")
     return room.engine.recognizer.score_start(audio, phrase.written, cue, careful=True) >= SPELT_OUT_SCORE
 
