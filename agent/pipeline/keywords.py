@@ -1,6 +1,7 @@
 """Hears keywords where Whisper is at hand to confirm them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
 
@@ -10,10 +11,11 @@ from agent.core.audio import FRAME, Samples, samples
 from agent.core.intents.lexicon import lexicon_of
 from agent.core.phrase_search import forbids, is_more_than
 from agent.core.phrases import language_of, written
+from agent.core.standout import standout
 from agent.models.whisper import Cue, Window
-from agent.pipeline.lone_words import LoneWordWatcher
+from agent.pipeline.lone_words import LIKELY_CNN, QUIET_BEFORE, LoneWordWatcher
 from agent.pipeline.room import Room
-from agent.pipeline.spotter import PRE_ROLL, SHORTEST_WORD, peaks_in
+from agent.pipeline.spotter import PRE_ROLL, SHORTEST_WORD, Spotter, peaks_in
 
 LEAD_IN = samples(0.25)
 SHORT_WORD = samples(0.35)
@@ -30,6 +32,12 @@ class KeywordWatcher(LoneWordWatcher):
         super().__init__(room, LEAST_SCORE)
         self._room = room
         self._recognizer = room.engine.recognizer
+
+    def _lone_sounds(self, spotter: Spotter) -> Iterator[tuple[Samples, Samples]]:
+        """Loudness may pass over a soft "don't", so it is trusted only here, where Whisper can look for one."""
+        yield from super()._lone_sounds(spotter)
+        if spotter.has_just_fallen(LIKELY_CNN) and (loud := standout(self._room.tape, QUIET_BEFORE)):
+            yield loud
 
     def _choose(self, candidates: dict[str, float], start: Samples, end: Samples) -> tuple[str, float]:
         candidates = self._reconsidered(candidates, start)
@@ -48,9 +56,8 @@ class KeywordWatcher(LoneWordWatcher):
             return word, 0
         if not self._would_act(word, score):
             return word, score
-        return word, 0 if self._is_in_a_phrase(window, word, cue) or self._follows_a_negation(
-            onset, word, cue
-        ) else score
+        is_part_of_more = self._is_in_a_phrase(window, word, cue) or self._follows_a_negation(onset, word, cue)
+        return word, 0 if is_part_of_more else score
 
     def _reconsidered(self, candidates: dict[str, float], start: Samples) -> dict[str, float]:
         """Averaged over several speeds, the CNN picks the wrong word a fifth less often."""

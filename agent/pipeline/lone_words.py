@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from agent.core.audio import Samples, samples, seconds
 from agent.core.endpointing import ABOVE_NOISE_DB
 from agent.core.phrases import usual_length
-from agent.core.standout import noise_db, standout
+from agent.core.standout import noise_db
 from agent.events import Keyword
 from agent.pipeline.place import Place
 from agent.pipeline.spotter import BURST_PAUSE, SHORTEST_WORD, Spotter
@@ -62,8 +62,6 @@ class LoneWordWatcher:
         has_ended = burst.pause == BURST_PAUSE and not spotter.follows_talk(QUIET_BEFORE)
         if burst.start is not None and has_ended and burst.end - burst.start >= SHORTEST_WORD:
             yield burst.start, burst.end
-        if spotter.has_just_fallen(LIKELY_CNN) and (loud := standout(self._place.tape, QUIET_BEFORE)):
-            yield loud
 
     def _rises_above_noise(self, start: Samples, end: Samples) -> bool:
         """Both detectors find words in a crowd's babble."""

@@ -48,15 +48,15 @@ class WakeWatcher(CallWatcher):
 
     def _proposals(self, spotter: Spotter, hasty: bool) -> Iterator[Proposal]:
         """A call out of quiet is answered at once. In talk, "Alexa" is more often the start of "Alexander"."""
-        heard_out = self._tape.now - RUN_ON
+        due_by = self._tape.now - RUN_ON
         # One that fell due while no call was listened for is dropped.
-        due = [proposal for proposal in self._held if heard_out - FRAME < proposal.end <= heard_out]
-        self._held = [proposal for proposal in self._held if proposal.end > heard_out]
+        due = [proposal for proposal in self._held if due_by - FRAME < proposal.end <= due_by]
+        self._held = [proposal for proposal in self._held if proposal.end > due_by]
         yield from due
         for proposal in chain(super()._proposals(spotter, hasty), self._typed.propose(spotter)):
             amid_talk = _is_amid_talk(proposal, spotter)
             placed = replace(proposal, amid_talk=amid_talk, heard_out=amid_talk and not hasty)
-            if placed.heard_out and placed.end > heard_out:
+            if placed.heard_out and placed.end > due_by:
                 self._held.append(placed)
             else:
                 yield placed
